@@ -1,0 +1,182 @@
+import gzip
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from regimix.io import read_columns
+
+NAN = np.nan
+CLEAN = "id,step\nélan,1200.5\n07,\n7,-0.25\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "data.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_columns(path, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        (CLEAN, None),
+        (CLEAN.rstrip(), None),
+        (CLEAN.replace("\n", "\r\n"), None),
+        (CLEAN.replace("\n", "\r"), None),
+        (CLEAN.replace(",", ", "), None),
+        (CLEAN.replace("\n", ",\n"), None),
+        (CLEAN.replace("07,", "07,NA"), None),
+        (CLEAN.replace("-", "−"), None),
+        (CLEAN.encode("utf-8-sig"), None),
+        (gzip.compress(CLEAN.encode(), mtime=0), None),
+        ('"step","x","id"\n"1200.5","a,\nb","élan"\n"","","07"\n"-0.25","","7"\n', None),
+        (CLEAN.encode("cp1252"), "windows-1252"),
+        (CLEAN.encode("utf-16"), "utf-16"),
+        (CLEAN.replace(",", ";"), "semicolons"),
+        (CLEAN.replace(",", "\t"), "tabs"),
+        ("id;step\nélan;1.200,5\n07;\n7;-0,25\n", '"," as the decimal'),
+        ("id;step\nélan;1\u00a0200,5\n07;\n7;-0,25\n", '" " as a thousands'),
+        (CLEAN.replace("1200.5", '"1,200.5"'), '"," as a thousands'),
+        ("Élans; tagged, 2020\n\n" + CLEAN, "2 row(s) above"),
+        (CLEAN.replace("step", " STEP "), '"STEP" as "step"'),
+        (CLEAN.replace("élan", "élan "), "spaces around"),
+        (CLEAN.replace("07,", "07,#N/A"), '"#N/A" in row 2'),
+        (CLEAN.replace("07", "\n  \n07"), "2 blank line"),
+        (CLEAN + ",\n\n,\n", "at the end"),
+    ],
+)
+def test_saved_forms_give_the_same_table(read, content, note):
+    frame, notes = read(content, numbers=["step"], labels=["id"])
+    assert list(frame) == ["step", "id"]
+    assert isinstance(frame.index, pd.RangeIndex)
+    assert_array_equal(frame["step"], [1200.5, NAN, -0.25], strict=True)
+    assert frame["id"].tolist() == ["élan", "07", "7"]
+    assert note in " ".join(notes) if note else notes == []
+
+
+@pytest.mark.parametrize(
+    ("content", "decimal", "expected"),
+    [
+        ("y\n1\n2\n", None, [1.0, 2]),
+        ("y\n1,5\n2\n3,125\n", None, [1.5, 2, 3.125]),
+        ("y\n0,123\n1,234\n", None, [0.123, 1.234]),
+        ("y\n1,234,567\n1,234\n", None, [1234567.0, 1234]),
+        ("y\n1.234\n2.345\n", None, [1.234, 2.345]),
+        ("y\n1,234\n", ",", [1.234]),
+        ("y\n1,234\n", ".", [1234.0]),
+        ("y\n1.234\n", ",", [1234.0]),
+        ("t;y\n1;1.234\n", ".", [1.234]),
+        ("t\ty\n1\t1.234\n2\t1.2345\n", None, [1.234, 1.2345]),
+        ("y\n\n1\n\n\n2\n\n\n", None, [NAN, 1, NAN, NAN, 2]),
+        ("y\n1\n \n2\n", None, [1, NAN, 2]),
+        ("t,y\n1,1\n,\n3,2\n", None, [1, NAN, 2]),
+        ("t,y\n1,1\n2,\n", None, [1, NAN]),
+        ("Y,y\n1,2\n", None, [2.0]),
+        ("x,x,y\n1,2,3\n", None, [3.0]),
+        ("kind,y\nmean,1\nmean,1\n", None, [1.0, 1]),
+    ],
+)
+def test_numbers(read, content, decimal, expected):
+    frame, _ = read(content, numbers=["y"], decimal=decimal)
+    assert_array_equal(frame["y"], expected, strict=True)
+
+
+def test_one_column_settles_the_decimal_mark_of_another(read):
+    frame, _ = read("x;y\n1.234;0,5\n", numbers=["x", "y"])
+    assert frame.iloc[0].tolist() == [1234, 0.5]
+
+
+def test_gaps_are_reported(read):
+    _, notes = read("y\n1\n\n2\n", numbers=["y"])
+    assert notes == ["Read 1 empty row(s) as missing values, first row 2."]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        (" \n\n", "empty"),
+        ("count\n\n", "no rows"),
+        ("Title\nyear;cuont\n1;2\n", 'Did you mean "cuont".*"year", "cuont"'),
+        ("1\n2\n", "add a header"),
+        ("count,count\n1,2\n", "Columns 1 and 2"),
+        ("count\n12\n1,234\n", '"count" is "1,234" in row 2.*--decimal'),
+        ("t;count\n1;1.000\n", '"count" is "1.000" in row 1.*--decimal'),
+        ("count\n1.5\n2.5\n3,5\n", '"3,5" in row 3'),
+        ("count\n1\n1_0\n", '"1_0" in row 2'),
+        ("count\nTrue\nFalse\n", '"True" in row 1'),
+        ("t,count\n1,2,5\n", "Row 1 .* 3 cell"),
+        ("t,count\n1,2\n3\n4,5,6\n", "Row 2 .* 1 cell"),
+        ('t,count\n1,2\n"3,4\n5,6\n', "Row 2 .* quotation"),
+        ('t,count\n1,2\n3,4\n""5,"6""\n', "Row 3 .* quotation"),
+        ("count\r\r\n1\r\r\n2\r\r\n3\r\r\n", "Every second row"),
+        ("t,count\n1,2\n2,3\nTotal,5\n", 'Row 3, marked "Total"'),
+        (b"PK\x03\x04\x14\x00\x81\xff", "binary"),
+        (gzip.compress(b"count\n1\n", mtime=0)[:-9], "Cannot read"),
+    ],
+)
+def test_refusals_name_the_cause(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, numbers=["count"])
+
+
+def test_absent_file(tmp_path):
+    with pytest.raises(ValueError, match=r"Cannot read .*absent\.csv"):
+        read_columns(tmp_path / "absent.csv", numbers=["y"])
+
+
+def test_only_empty_labels_are_missing(read):
+    frame, notes = read("t,y\n1,None\n2,\n3,NA\n4,-\n", labels=["y"])
+    assert frame["y"].fillna("gap").tolist() == ["None", "gap", "NA", "-"]
+    assert sorted(note.split('"')[1] for note in notes) == ["NA", "None"]
+
+
+def test_a_label_may_be_called_total_unless_the_row_adds_up(read):
+    frame, notes = read("id,y\na,1\nb,2\nTotal,7\n", numbers=["y"], labels=["id"])
+    assert len(frame) == 3
+    assert "Total" in notes[0]
+    with pytest.raises(ValueError, match="Row 3"):
+        read("id,y\na,1\nb,2\nTotal,3\n", numbers=["y"], labels=["id"])
+
+
+def test_only_reads_the_one_other_column_first(read):
+    frame, notes = read("id,Step\na,07\n", labels=["id"], only="numbers")
+    assert list(frame.to_dict("list").items()) == [("Step", [7.0]), ("id", ["a"])]
+    assert notes == []
+    assert read("y\n07\n", only="labels")[0]["y"].tolist() == ["07"]
+    assert read("y\n1,5\n", only="numbers")[0]["y"].tolist() == [1.5]
+
+
+@pytest.mark.parametrize(
+    ("content", "only", "message"),
+    [
+        ("a;b\n1;2\n", "numbers", '"a", "b". Pass --column'),
+        ("Title\na,b\n1,2\n", "numbers", '"a", "b". Pass --column'),
+        ("1.5\nNA\n2.5\n", "numbers", "add a header"),
+        ("G\nA\nG\n", "labels", "title or a value"),
+        ("Title\n\nbase\nG\n", "labels", "title or a value"),
+    ],
+)
+def test_only_refuses_to_choose(read, content, only, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, only=only)
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"y\n1\n")))
+    assert read_columns(Path("-"), numbers=["y"])[0]["y"].tolist() == [1.0]
+
+
+def test_a_clean_file_needs_no_decoder():
+    script = "import sys, regimix.io as io; io.read_columns('-', only='numbers')\n"
+    script += "assert 'bs4' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], input=b"y\n1\n", check=True)
