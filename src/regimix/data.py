@@ -1,0 +1,128 @@
+"""Turn lists, arrays and pandas or Polars objects into plain columns, without copying."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from .arrays import Array, Flags
+
+_PIECE = 1 << 16  # rows checked at a time, so that a check takes no memory to speak of
+
+
+@dataclass(frozen=True)
+class Column:
+    name: Hashable | None
+    values: Array
+    index: Any = None  # the pandas index, if there was one
+
+    @property
+    def title(self) -> str:
+        return "The data" if self.name is None else f'Column "{self.name}"'
+
+    def place(self, row: int) -> str:
+        """A row as people count it, from 1."""
+        if self.index is None or self.index[row] == row:
+            return f"row {row + 1}"
+        return f"row {row + 1} (index {self.index[row]})"
+
+    def refuse(self, row: int, reason: str) -> NoReturn:
+        value = self.values[row]
+        shown = f'"{value}"' if isinstance(value, str) else str(value).removesuffix(".0")
+        raise ValueError(f"{self.title} is {shown} in {self.place(row)}, but {reason}")
+
+    def forbid(self, is_bad: Callable[[Array], Flags], reason: str) -> None:
+        """Refuse the first row for which `is_bad` holds."""
+        for first in range(0, len(self.values), _PIECE):
+            bad = is_bad(self.values[first : first + _PIECE])
+            if bad.any():
+                self.refuse(first + int(bad.argmax()), reason)
+
+    def numbers(self) -> "Column":
+        """This column with finite numbers, and NaN where a value is missing."""
+        values = self.values
+        if values.dtype.kind not in "biuf":
+            advice = 'this family needs numbers. Convert it, or use "categorical" for labels.'
+            if values.dtype.kind not in "OUST":
+                self.refuse(0, advice)
+            parsed = pd.to_numeric(pd.Series(values, dtype=object), errors="coerce")
+            values = parsed.to_numpy(dtype=float, na_value=np.nan)
+            if (unparsed := np.isnan(values) & pd.notna(self.values)).any():
+                self.refuse(int(unparsed.argmax()), advice)
+        column = Column(self.name, values, self.index)
+        if values.dtype.kind == "f":
+            column.forbid(np.isinf, "values must be finite. Use NaN for a missing value.")
+        return column
+
+
+def as_columns(data: Any) -> list[Column]:
+    if isinstance(data, pd.DataFrame):
+        columns = [Column(name, _values(series), data.index) for name, series in data.items()]
+    elif isinstance(data, pd.Series):
+        columns = [Column(data.name, _values(data), data.index)]
+    elif hasattr(data, "get_columns"):  # a Polars frame
+        columns = [Column(series.name, series.to_numpy()) for series in data.get_columns()]
+    else:
+        array = _values(data)
+        if array.ndim not in (1, 2):
+            raise ValueError(
+                f"The data has shape {array.shape}. Pass a series, or a table with a row for "
+                "each time. Stack several sequences, and give each row's as `sequences=`."
+            )
+        name = getattr(data, "name", None) or None
+        table = array[:, None] if array.ndim == 1 else array
+        columns = [Column(name, values) for values in table.T]
+    if not columns or not len(columns[0].values):
+        raise ValueError("The data is empty. Pass at least one row.")
+    return columns
+
+
+def select(columns: list[Column], names: Sequence[Hashable]) -> list[Column]:
+    """Find columns by name or, in an array, by position."""
+    if all(column.name is None for column in columns):
+        if all(isinstance(name, int) and 0 <= name < len(columns) for name in names):
+            columns = [Column(n, column.values, column.index) for n, column in enumerate(columns)]
+        elif len(columns) == len(names):
+            return [Column(n, c.values, c.index) for n, c in zip(names, columns, strict=True)]
+        else:
+            raise ValueError(
+                f"The data has {len(columns)} unnamed columns, but the model needs {list(names)}. "
+                "Pass a frame with those columns."
+            )
+    present = [column.name for column in columns]
+    for name in names:
+        if present.count(name) > 1:
+            raise ValueError(f'The data has two columns called "{name}". Rename one.')
+        if name not in present:
+            raise ValueError(f'The data has no column "{name}". {suggestion(name, present)}')
+    return [columns[present.index(name)] for name in names]
+
+
+def suggestion(wrong: Any, choices: Sequence[Any]) -> str:
+    """A sentence that offers the nearest of `choices`, or lists them."""
+    names = [str(choice) for choice in choices]
+    if close := get_close_matches(str(wrong), names, n=1):
+        return f'Did you mean "{close[0]}"?'
+    return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
+
+
+def _values(series: Any) -> Array:
+    if isinstance(series, pd.Series) and not isinstance(series.dtype, np.dtype):
+        if series.dtype.kind in "iuf" and series.hasnans:  # a nullable type
+            return series.to_numpy(dtype=float, na_value=np.nan)
+        return series.to_numpy()
+    if np.ma.isMaskedArray(series):
+        return series.astype(float if series.dtype.kind in "biuf" else object).filled(np.nan)
+    try:
+        array = np.asarray(series)
+    except ValueError:
+        raise ValueError(
+            "The rows of the data differ in length. Stack several sequences, "
+            "and give each row's as `sequences=`."
+        ) from None
+    if array.dtype.kind == "U" and isinstance(series, list | tuple):
+        return np.array(series, dtype=object)  # NumPy would turn NaN and numbers into text
+    return array

@@ -1,0 +1,172 @@
+"""What every family offers to the models."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ..arrays import Array, Flags, Floats, Integers
+from ..data import Column, select, suggestion
+from ..parameters import Parameter
+
+_BY_NAME: dict[str, type["Family"]] = {}
+
+
+class Family(ABC):
+    """The law of an observation in each state. Instances are immutable.
+
+    An instance holds a `table` (r, k): a row of k parameters for each of r states. Fitting
+    tries many tables, so the methods below take them as arguments, in a batch (models, r, k).
+    `values` are tiles (columns, steps, 16), and `weights` are (r, steps, 16).
+    """
+
+    name: ClassVar[str]
+    table: Floats
+    entries: tuple[Parameter, ...]  # what the table's k columns are
+    columns: tuple[Hashable, ...] | None  # the names of the data's columns, if they matter
+    n_columns: int
+
+    def __init__(
+        self,
+        table: Floats,
+        entries: list[Parameter],
+        n_columns: int = 1,
+        columns: tuple[Hashable, ...] | None = None,
+        **more: Any,
+    ) -> None:
+        table.flags.writeable = False
+        vars(self).update(
+            more, table=table, entries=tuple(entries), n_columns=n_columns, columns=columns
+        )
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            _BY_NAME[cls.name] = cls
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"A {type(self).__name__} cannot be changed. Make a new one.")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Family) and self.describe() == other.describe()
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.entries))
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.arguments().items())
+        return f"{type(self).__name__}({arguments})"
+
+    @staticmethod
+    def named(name: str) -> type["Family"]:
+        if name not in _BY_NAME:
+            choices = sorted(set(_BY_NAME) - {"independent"})
+            raise ValueError(f'There is no family "{name}". {suggestion(name, choices)}')
+        return _BY_NAME[name]
+
+    @property
+    def n_states(self) -> int:
+        return len(self.table)
+
+    def parameters(self, n_states: int) -> list[Parameter]:
+        """The cells of a table, row by row."""
+        return [replace(entry, state=j) for j in range(n_states) for entry in self.entries]
+
+    def with_table(self, table: Floats) -> Self:
+        other = copy.copy(self)
+        vars(other)["table"] = np.array(table)
+        other.table.flags.writeable = False
+        return other
+
+    def describe(self) -> dict[str, Any]:
+        """This family as plain lists and numbers, which `from_description` reverses."""
+        return {"family": self.name, **self.arguments()}
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> "Family":
+        return cls(**{key: value for key, value in description.items() if key != "family"})
+
+    def pick(self, columns: list[Column]) -> list[Column]:
+        """This family's columns, out of all the data's."""
+        if self.columns is not None:
+            return select(columns, self.columns)
+        require_columns(self.name, columns, self.n_columns)
+        return columns
+
+    def constant(self, columns: list[Array]) -> float:
+        """The part of the log-likelihood that depends on the data alone."""
+        return 0.0
+
+    def collapsed(self, tables: Floats) -> Flags:
+        """(models, r): whether a state has shrunk onto a point, where its density is unbounded."""
+        return np.zeros(tables.shape[:-1], dtype=bool)
+
+    @classmethod
+    @abstractmethod
+    def pooled(cls, columns: list[Column]) -> Self:
+        """A rough fit with one state. Refuses data that has no maximum."""
+
+    @abstractmethod
+    def arguments(self) -> dict[str, Any]:
+        """The constructor's arguments, as plain lists and numbers."""
+
+    @abstractmethod
+    def encode(self, columns: list[Column]) -> list[Array]:
+        """Check the picked columns, and give them as numbers with NaN where missing."""
+
+    @abstractmethod
+    def location(self, tables: Floats) -> Floats:
+        """(models, r): the mean of the first column, by which states are ordered."""
+
+    @abstractmethod
+    def sample(self, states: Integers, rng: np.random.Generator) -> Any:
+        """An observation for each of `states`."""
+
+    @abstractmethod
+    def em_step(self, tables: Floats, mean_score: Floats) -> Floats:
+        """Better tables, given the score's posterior-weighted mean at `tables`."""
+
+    @abstractmethod
+    def prepare(self, tables: Floats) -> Any:
+        """Lay the tables out in lanes, once for a whole pass, for the four methods below."""
+
+    @abstractmethod
+    def add_log_density(self, prepared: Any, values: Floats, out: Floats, first: bool) -> None:
+        """Add the log density to `out` (r, steps, 16), or overwrite it if `first`."""
+
+    @abstractmethod
+    def totals(self, prepared: Any, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """The weighted score, and the weight of the rows behind it: each (r, k, 16)."""
+
+    @abstractmethod
+    def scores(self, prepared: Any, values: Floats) -> Floats:
+        """Each row's score, (r, k, steps, 16), possibly in scratch memory."""
+
+    @abstractmethod
+    def curvature(self, prepared: Any, values: Floats, weights: Floats) -> Floats:
+        """The weighted Hessian of the log density, (r, k, k), for a batch of one model."""
+
+
+def require_columns(family: str, columns: list[Column], count: int) -> None:
+    if len(columns) != count:
+        raise ValueError(
+            f'The data has {len(columns)} column(s), but this "{family}" family describes {count}. '
+            'Select the right ones, give a family per column in a dict, or use "mvnormal".'
+        )
+
+
+def thinned_then_whole(columns: list[Array]) -> list[list[Array]]:
+    """A rough fit seldom needs every row: try it on a few thousand first."""
+    stride = len(columns[0]) // 4096 + 1
+    return [[column[::step] for column in columns] for step in sorted({stride, 1}, reverse=True)]
+
+
+def as_label(value: Any) -> Hashable:
+    """A category or column name in plain Python: 3.0 and np.int64(3) are both 3."""
+    if isinstance(value, list | tuple):
+        return tuple(as_label(part) for part in value)
+    if isinstance(value, np.number | np.bool_ | np.str_):
+        value = value.item()
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -1,0 +1,96 @@
+"""Labels of any kind."""
+
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..arrays import Array, Floats, Integers
+from ..data import Column
+from ..kernels import emissions
+from ..kernels.memory import spread
+from ..parameters import Parameter, checked
+from .base import Family, as_label, require_columns
+
+
+class Categorical(Family):
+    """Labels: `prob[i][c]` is the chance of `levels[c]` in state i. Levels default to 0, 1, ..."""
+
+    name = "categorical"
+    levels: tuple[Hashable, ...]
+
+    def __init__(self, prob: ArrayLike, levels: Iterable[Any] | None = None) -> None:
+        table = checked(prob, "prob", "probability", 2)
+        labels = tuple(map(as_label, range(table.shape[1]) if levels is None else levels))
+        if not len(labels) == len(set(labels)) == table.shape[1]:
+            raise ValueError(f"prob has {table.shape[1]} columns. Give as many distinct levels.")
+        show = str if len(set(map(str, labels))) == len(labels) else repr  # 7 and "7" differ
+        entries = [Parameter("prob", "probability", key=(show(label),)) for label in labels]
+        super().__init__(table, entries, levels=labels)
+
+    @property
+    def prob(self) -> Floats:
+        return self.table
+
+    @classmethod
+    def pooled(cls, columns: list[Column]) -> Self:
+        require_columns(cls.name, columns, 1)
+        codes, labels = pd.factorize(columns[0].values)
+        counts = np.bincount(codes + 1)[1:]
+        order = list(range(len(labels)))
+        with suppress(TypeError):  # labels of mixed types stay in order of appearance
+            order = sorted(order, key=labels.__getitem__)
+        return cls(counts[order] / counts.sum(), labels[order])
+
+    def arguments(self) -> dict[str, Any]:
+        return {"prob": self.table.tolist(), "levels": list(self.levels)}
+
+    def encode(self, columns: list[Column]) -> list[Array]:
+        codes, labels = pd.factorize(columns[0].values)
+        known = {level: code for code, level in enumerate(self.levels)}
+        for code, label in enumerate(labels):
+            if as_label(label) not in known:
+                columns[0].refuse(
+                    int((codes == code).argmax()),
+                    f"the model knows only the labels {list(self.levels[:20])}. "
+                    "Correct it, mark it as missing, or fit the model again.",
+                )
+        recoded = [known[as_label(label)] for label in labels]
+        return [np.array([*recoded, np.nan], dtype=np.float32)[codes]]  # missing has code -1
+
+    def location(self, tables: Floats) -> Floats:
+        numeric = all(isinstance(level, int | float) for level in self.levels)
+        return tables @ np.array(self.levels if numeric else range(len(self.levels)), dtype=float)
+
+    def sample(self, states: Integers, rng: np.random.Generator) -> Array:
+        codes = np.empty(len(states), dtype=np.intp)
+        for j, prob in enumerate(self.table):
+            rows = np.flatnonzero(states == j)
+            codes[rows] = rng.choice(len(prob), len(rows), p=prob)
+        return pd.Series(self.levels).to_numpy()[codes]
+
+    def em_step(self, tables: Floats, mean_score: Floats) -> Floats:
+        return tables * mean_score
+
+    def prepare(self, tables: Floats) -> tuple[Floats, Floats]:
+        with np.errstate(divide="ignore"):
+            return spread(np.log(tables)), spread(np.where(tables > 0, 1 / tables, 0.0))
+
+    def add_log_density(self, prepared: Any, values: Floats, out: Floats, first: bool) -> None:
+        emissions.add_looked_up(prepared[0], values[0], out, first)
+
+    def totals(self, prepared: Any, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        counts = np.zeros_like(prepared[1])
+        emissions.tally(values[0], weights, counts)
+        mass = counts.sum(axis=1, keepdims=True)
+        return counts * prepared[1], mass.repeat(len(self.levels), axis=1)
+
+    def scores(self, prepared: Any, values: Floats) -> Floats:
+        return (values == np.arange(len(self.levels))[:, None, None]) * prepared[1][:, :, None]
+
+    def curvature(self, prepared: Any, values: Floats, weights: Floats) -> Floats:
+        diagonal = -(self.totals(prepared, values, weights)[0] * prepared[1]).sum(axis=-1)
+        return diagonal[:, :, None] * np.eye(len(self.levels))

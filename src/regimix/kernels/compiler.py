@@ -1,0 +1,64 @@
+"""The one place that sets compiler options and owns the disk cache."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Callers supply every buffer, so kernels need no reference counting.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+
+
+def shared(function: Function) -> Function:
+    """Let kernels call a plain function. Python can still call it, on NumPy arrays."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile `function` on first use, without the GIL, and keep the result on disk.
+
+    It may close over constants and `shared` functions. Numba's cache would miss an edit to a
+    callee in another file, so the name that it files the result under holds a digest of the
+    sources and of the closure.
+    """
+    digest = hashlib.sha256(_kernel_sources())
+    for value in inspect.getclosurevars(function).nonlocals.values():
+        if callable(value):
+            digest.update(Path(inspect.getfile(value)).read_bytes())
+        digest.update(getattr(value, "__qualname__", repr(value)).encode())
+    function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
+    try:
+        return numba.njit(function, nogil=True, cache=True, **_OPTIONS)
+    except RuntimeError:  # no writable folder for the cache
+        return numba.njit(function, nogil=True, **_OPTIONS)
+
+
+@cache
+def _kernel_sources() -> bytes:
+    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Explains the pause, once, when a kernel is not in the cache."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.given = True
+            print("regimix: compiling for this machine; later runs skip this.", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

@@ -1,0 +1,92 @@
+"""Apply a family's formulas to tiles of one column. A missing value (NaN) contributes nothing.
+
+A formula takes a value and one state's k parameters. Leaving out the lane axis, `parameters` is
+(r, k), `values` is (steps,) and `weights` is (r, steps).
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from .compiler import kernel
+from .lanes import every_lane, lanes, row
+from .vector_math import LANES
+
+Formula = Callable[..., Any]
+
+
+@cache
+def adding(formula: Formula, k: int) -> Callable[..., None]:
+    @kernel
+    def add(parameters: Floats, values: Floats, out: Floats, first: bool) -> None:
+        """Add the formula to `out` (r, steps), which the `first` column overwrites instead."""
+        for j in range(len(parameters)):
+            theta = row(lanes(parameters), j, k)
+            for t in range(len(values)):
+                y = lanes(values)[t]
+                term = np.where(y == y, formula(y, *theta), 0.0)
+                lanes(out)[j, t] = term if first else term + lanes(out)[j, t]
+
+    return add
+
+
+@cache
+def listing(formula: Formula, k: int) -> Callable[..., None]:
+    @kernel
+    def evaluate(parameters: Floats, values: Floats, out: Floats) -> None:
+        """Store the formula's m terms in `out` (r, m, steps)."""
+        for j in range(len(parameters)):
+            theta = row(lanes(parameters), j, k)
+            for t in range(len(values)):
+                y = lanes(values)[t]
+                terms = formula(y, *theta)
+                for m in range(len(terms)):
+                    lanes(out)[j, m, t] = np.where(y == y, terms[m], 0.0)
+
+    return evaluate
+
+
+@cache
+def summing(formula: Formula, k: int) -> Callable[..., None]:
+    @kernel
+    def total(
+        parameters: Floats, values: Floats, weights: Floats, sums: Floats, mass: Floats
+    ) -> None:
+        """Add the weighted terms to `sums` (r, m), and the weight seen to `mass` (r, 1)."""
+        for j in range(len(parameters)):
+            theta = row(lanes(parameters), j, k)
+            seen = every_lane(0.0)
+            for t in range(len(values)):
+                y, weight = lanes(values)[t], lanes(weights)[j, t]
+                terms = formula(y, *theta)
+                for m in range(len(terms)):
+                    lanes(sums)[j, m] += np.where(y == y, weight * terms[m], 0.0)
+                seen += np.where(y == y, weight, 0.0)
+            lanes(mass)[j, 0] += seen
+
+    return total
+
+
+@kernel
+def add_looked_up(table: Floats, codes: Floats, out: Floats, first: bool) -> None:
+    """Add table[state, code] to `out`, for a family that is a table rather than a formula."""
+    for j in range(len(table)):
+        for t in range(len(codes)):
+            for lane in range(LANES):
+                code = codes[t, lane]
+                term = table[j, np.uint32(code), lane] if code == code else 0.0
+                out[j, t, lane] = term if first else term + out[j, t, lane]
+
+
+@kernel
+def tally(codes: Floats, weights: Floats, counts: Floats) -> None:
+    """Add each row's weight to counts[state, code]."""
+    for j in range(len(counts)):
+        for t in range(len(codes)):
+            for lane in range(LANES):
+                code = codes[t, lane]
+                if code == code:
+                    counts[j, np.uint32(code), lane] += weights[j, t, lane]

@@ -1,0 +1,57 @@
+"""Arrays as the kernels want them: on cache lines, with the lanes last."""
+
+import math
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Array, Floats
+from .vector_math import LANES
+
+_buffers = threading.local()
+
+
+def scratch(name: str, *shape: int) -> Floats:
+    """Uninitialised memory, reused to spare page faults when this thread asks for `name` again."""
+    size = math.prod(shape)
+    buffer = getattr(_buffers, name, None)
+    if buffer is None or len(buffer) < size:
+        buffer = _aligned(size)
+        setattr(_buffers, name, buffer)
+    return buffer[:size].reshape(shape)
+
+
+def readable(values: Array) -> Floats:
+    """A user's values as contiguous doubles, read-only so that one compiled kernel serves all."""
+    view = np.ascontiguousarray(values, dtype=float).view()
+    view.flags.writeable = False
+    return view
+
+
+def spread(models: Floats) -> Floats:
+    """Lay a batch (models, ...) out as (..., 16): lane l carries model l % len(models)."""
+    rest = models.shape[1:]
+    by_model = models.reshape(len(models), -1).T
+    out = _aligned(len(by_model) * LANES).reshape(len(by_model), -1, len(models))
+    out[:] = by_model[:, None]
+    return out.reshape(*rest, LANES)
+
+
+def collect(totals: Floats, n_models: int) -> Floats:
+    """Add up each model's lanes: (..., 16) becomes (n_models, ...)."""
+    by_model = totals.reshape(-1, LANES // n_models, n_models).sum(axis=1).T
+    return by_model.reshape(n_models, *totals.shape[:-1])
+
+
+def side_by_side(columns: Sequence[Array], n_rows: int) -> Floats:
+    """Deal rows out to the lanes in order, as (columns, steps, 16). NaN pads them to `n_rows`."""
+    out = scratch("side_by_side", len(columns), -(-n_rows // LANES) * LANES)
+    for column, target in zip(columns, out, strict=True):
+        target[: len(column)], target[len(column) :] = column, np.nan
+    return out.reshape(len(columns), -1, LANES)
+
+
+def _aligned(size: int) -> Floats:
+    spare = np.empty(size + 7)
+    return spare[-spare.__array_interface__["data"][0] % 64 // 8 :][:size]

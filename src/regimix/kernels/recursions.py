@@ -1,0 +1,153 @@
+"""The forward and backward recursions, for 16 blocks at a time and in any space.
+
+A *tile* is 16 blocks side by side; tile k holds steps `bounds[k]` to `bounds[k + 1]`. A step
+emits and then moves. Below, r is the number of states and the lane axis is left out.
+
+    density     (r, steps)          f(y_t | state), up to a factor for each step
+    transition  (1 or steps, r, r)  the move out of step t; a single matrix serves every step
+    entering    (tiles, r)          log P(state at the block's first step | earlier data)
+    leaving     (tiles, r)          log p(later data | state after the block's last move)
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from .compiler import kernel, shared
+from .lanes import CEILING, Space, every_lane, from_log, lanes, reciprocal, to_linear
+
+# While no probability lies between 0 and this, what `rescale` rounds up to FLOOR cannot matter.
+SAFE = 1e-60
+
+
+@shared
+def _least_positive(x: Any, least: Any) -> Any:
+    return np.minimum(np.where(x > 0.0, x, 1.0), least)
+
+
+@cache
+def rescale_to(space: Space) -> Callable[..., None]:
+    @kernel
+    def rescale(density: Floats, bounds: Integers, log_scale: Floats) -> None:
+        """Turn log densities, in place, into densities whose largest is 1 at each step."""
+        logs, f = lanes(density), lanes(density, space)
+        for tile in range(len(bounds) - 1):
+            total = every_lane(0.0)
+            for t in range(bounds[tile], bounds[tile + 1]):
+                peak = every_lane(-1e300)
+                for j in range(len(density)):
+                    peak = np.maximum(logs[j, t], peak)
+                for j in range(len(density)):
+                    f[j, t] = from_log(logs[j, t] - peak, space)
+                total += peak
+            lanes(log_scale)[tile] = total
+
+    return rescale
+
+
+@cache
+def forward_in(space: Space) -> Callable[..., None]:
+    @kernel
+    def forward(
+        density: Floats,
+        transition: Floats,
+        bounds: Integers,
+        entering: Floats,
+        filtered: Floats,  # out (r, steps): P(state | data so far)
+        scales: Floats,  # out (steps): 1 / p(y_t | earlier data)
+        exiting: Floats,  # out (tiles, r): the next block's `entering`
+        loglik: Floats,  # out (tiles)
+        smallest: Floats,  # in and out (1): the least positive probability met, if linear
+        work: Floats,  # (r)
+    ) -> None:
+        f, A, predicted = lanes(density, space), lanes(transition, space), lanes(work, space)
+        alpha, scale = lanes(filtered, space), lanes(scales, space)
+        one, least = from_log(every_lane(0.0), space), lanes(smallest)[0]
+        r = len(density)
+        for tile in range(len(bounds) - 1):
+            for j in range(r):
+                predicted[j] = from_log(lanes(entering)[tile, j], space)
+            logged, pending = every_lane(0.0), one
+            for t in range(bounds[tile], bounds[tile + 1]):
+                evidence = predicted[0] * f[0, t]
+                for j in range(1, r):
+                    evidence += predicted[j] * f[j, t]
+                scale[t] = inverse = reciprocal(evidence)
+                for j in range(r):
+                    alpha[j, t] = predicted[j] * f[j, t] * inverse
+                    if space == "linear":
+                        least = _least_positive(predicted[j], least)
+                if space == "linear":
+                    least = _least_positive(evidence, least)
+                step = t if len(transition) > 1 else 0
+                for j in range(r):
+                    total = alpha[0, t] * A[step, 0, j]
+                    for i in range(1, r):
+                        total += alpha[i, t] * A[step, i, j]
+                    predicted[j] = total
+                pending *= evidence
+                if t & 3 == 3:  # four SAFE factors cannot underflow, and a log is costly
+                    logged += np.log(pending)
+                    pending = one
+            lanes(loglik)[tile] = logged + np.log(pending)
+            for j in range(r):
+                lanes(exiting)[tile, j] = np.log(predicted[j])
+                if space == "linear":
+                    least = _least_positive(predicted[j], least)
+        lanes(smallest)[0] = least
+
+    return forward
+
+
+@cache
+def backward_in(space: Space) -> Callable[..., None]:
+    @kernel
+    def backward(
+        density: Floats,  # replaced by P(state | all data), as plain numbers
+        transition: Floats,
+        bounds: Integers,
+        moves: Floats,  # (tiles): how many moves each block makes
+        filtered: Floats,
+        scales: Floats,
+        exiting: Floats,
+        leaving: Floats,  # scaled in place, so that it turns `exiting` into a posterior
+        returning: Floats,  # out (tiles, r): the previous block's `leaving`
+        gradient: Floats,  # added to, shaped as `transition`: d loglik / d transition
+        work: Floats,  # (2, r)
+    ) -> None:
+        f, A, back = lanes(density, space), lanes(transition, space), lanes(work, space)
+        alpha, scale, slope = lanes(filtered, space), lanes(scales, space), lanes(gradient)
+        zero = from_log(every_lane(-np.inf), space)
+        r = len(density)
+        for tile in range(len(bounds) - 1):
+            after = lanes(leaving, "log")
+            total = lanes(exiting, "log")[tile, 0] * after[tile, 0]
+            for j in range(1, r):
+                total += lanes(exiting, "log")[tile, j] * after[tile, j]
+            now = 0
+            for j in range(r):
+                after[tile, j] *= reciprocal(total)
+                back[now, j] = from_log(np.log(after[tile, j]), space)
+            for t in range(bounds[tile + 1] - 1, bounds[tile] - 1, -1):
+                step = t if len(transition) > 1 else 0
+                moving = lanes(moves)[tile] > t - bounds[tile]
+                for i in range(r):
+                    origin = np.where(moving, alpha[i, t], zero)
+                    beta = A[step, i, 0] * back[now, 0]
+                    for j in range(1, r):
+                        beta += A[step, i, j] * back[now, j]
+                    for j in range(r):
+                        slope[step, i, j] += to_linear(origin * back[now, j])
+                    message = beta * f[i, t] * scale[t]
+                    if space == "linear":  # it can overflow in a state that cannot be reached
+                        message = np.minimum(message, CEILING)
+                    back[1 - now, i] = message
+                    lanes(density)[i, t] = to_linear(alpha[i, t] * beta)
+                now = 1 - now
+            for j in range(r):
+                lanes(returning)[tile, j] = np.log(back[now, j])
+
+    return backward

@@ -1,0 +1,143 @@
+"""The hidden Markov model as a value."""
+
+import operator
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Floats, Integers
+from ..data import as_columns
+from ..engines import Threads
+from ..families import Family, Independent
+from ..kernels import paths
+from ..parameters import checked, whole_number
+from . import chain, states
+from .passes import Passes
+from .series import Series
+from .sweep import Batch
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class HMM:
+    """A complete, immutable model. `transition[i][j]` leads from state i to state j.
+
+    `emission` is a family, or a dict with a family for each column. `initial` is the
+    distribution of each sequence's first state, and by default the stationary one.
+
+    Data may be a list, an array, or a pandas or Polars series or frame, with NaN where a value is
+    missing. pandas in gives pandas out. `sequences` holds each row's sequence id.
+    """
+
+    emission: Family
+    transition: Floats
+    initial: Floats
+    starts_stationary: bool
+
+    def __init__(
+        self,
+        emission: Family | Mapping[Any, Family],
+        transition: ArrayLike,
+        initial: ArrayLike | str | None = "stationary",
+    ) -> None:
+        if isinstance(emission, Mapping):
+            emission = Independent(emission)
+        if not isinstance(emission, Family):
+            raise ValueError(f"emission must be a family such as Poisson([1, 4]), not {emission!r}.")
+        r = emission.n_states
+        transition = checked(transition, "transition", "probability", 2)
+        if transition.shape != (r, r):
+            raise ValueError(f"The emission has {r} states, so transition must be {r} by {r}.")
+        by_chain = initial is None or (isinstance(initial, str) and initial == "stationary")
+        initial = chain.stationary(transition) if by_chain else checked_initial(initial, r)
+        transition.flags.writeable = initial.flags.writeable = False
+        vars(self).update(
+            emission=emission, transition=transition, initial=initial, starts_stationary=by_chain
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, HMM) and self.describe() == other.describe()
+
+    def __hash__(self) -> int:
+        return hash(self.emission)
+
+    def __repr__(self) -> str:
+        initial = "" if self.starts_stationary else f", initial={self.initial.tolist()}"
+        return f"HMM({self.emission!r}, transition={self.transition.tolist()}{initial})"
+
+    @property
+    def n_states(self) -> int:
+        return len(self.transition)
+
+    @property
+    def stationary(self) -> Floats:
+        """The long-run share of time in each state. Raises ValueError if it is not unique."""
+        return chain.stationary(self.transition)
+
+    def loglik(
+        self, y: Any, *, block: int | None = None, sequences: Any = None, threads: int | None = None
+    ) -> float:
+        """The log-likelihood, with all constants.
+
+        With `block`, Rydén's split-data likelihood (his equation 2): each sequence is cut into
+        blocks of that many rows, and each block after the first starts from the stationary law.
+        """
+        passes, batch = self._prepare(y, sequences, threads, block)
+        total = passes.run(batch, lambda s: s.lane_logliks.sum(), operator.add, both_ways=False)
+        return float(total + self.emission.constant(passes.series.columns))
+
+    def filter(self, y: Any, *, sequences: Any = None, threads: int | None = None) -> Any:
+        """(n, states): each row's state probabilities, from that row and earlier ones."""
+        passes, batch = self._prepare(y, sequences, threads)
+        return passes.series.as_given(states.probabilities(passes, batch, both_ways=False))
+
+    def smooth(self, y: Any, *, sequences: Any = None, threads: int | None = None) -> Any:
+        """(n, states): each row's state probabilities, from its whole sequence."""
+        passes, batch = self._prepare(y, sequences, threads)
+        return passes.series.as_given(states.probabilities(passes, batch, both_ways=True))
+
+    def decode(self, y: Any, *, sequences: Any = None, threads: int | None = None) -> Any:
+        """(n,): the most probable path of states, by Viterbi's algorithm."""
+        passes, batch = self._prepare(y, sequences, threads)
+        return passes.series.as_given(states.best_path(passes, batch))
+
+    def simulate(self, n: int, seed: int | np.random.Generator | None = 0) -> tuple[Any, Integers]:
+        """Draw `n` observations and their states. A dict of families gives a pandas frame."""
+        rng = np.random.default_rng(seed)
+        cumulative = np.vstack([self.transition, self.initial]).cumsum(axis=1)
+        path = np.empty(whole_number(n, "n"), dtype=np.intp)
+        paths.walk(cumulative / cumulative[:, -1:], rng.random(len(path)), path)
+        return self.emission.sample(path, rng), path
+
+    def describe(self) -> dict[str, Any]:
+        """This model as plain lists and numbers, which `from_description` reverses."""
+        return {
+            "emission": self.emission.describe(),
+            "transition": self.transition.tolist(),
+            "initial": "stationary" if self.starts_stationary else self.initial.tolist(),
+        }
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> "HMM":
+        emission = description["emission"]
+        family = Family.named(emission["family"]).from_description(emission)
+        return cls(family, description["transition"], description["initial"])
+
+    def _prepare(
+        self, y: Any, sequences: Any, threads: int | None, block: int | None = None
+    ) -> tuple[Passes, Batch]:
+        block = None if block is None else whole_number(block, "block")
+        series = Series.read(self.emission, as_columns(y), sequences)
+        restart = self.stationary if block else self.initial
+        arrays = self.emission.table, self.transition, self.initial, restart
+        batch = Batch.of(self.emission, *(array[None] for array in arrays))
+        return Passes(series, block, Threads(threads)), batch
+
+
+def checked_initial(initial: Any, n_states: int) -> Floats:
+    distribution = checked(initial, "initial", "probability", 1)
+    if len(distribution) != n_states:
+        raise ValueError(f"initial has {len(distribution)} entries. Give one for each of {n_states} states.")
+    return distribution

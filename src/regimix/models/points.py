@@ -1,0 +1,76 @@
+"""Where an HMM's parameters stand in a flat vector: transitions, emission table, initial law."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, Floats, Integers
+from ..families import Family
+from ..parameters import Parameter
+from . import chain
+from .hmm import HMM
+
+
+@dataclass
+class Layout:
+    family: Family  # gives the form; its own table is only a rough fit to the data
+    n_states: int
+    stationary: bool  # if so, a point's initial entries are ignored
+    irreducible: bool  # whether the structural zeros let every state lead to every other
+
+    def __post_init__(self) -> None:
+        r = self.n_states
+        self.transitions = slice(0, r * r)
+        self.tables = slice(r * r, r * (r + len(self.family.entries)))
+        self.initials = slice(self.tables.stop, self.tables.stop + r)
+
+    def split(self, points: Array) -> tuple[Array, Array, Array]:
+        rows = (*points.shape[:-1], self.n_states, -1)
+        transition, tables = points[..., self.transitions], points[..., self.tables]
+        return transition.reshape(rows), tables.reshape(rows), points[..., self.initials]
+
+    def join(self, transition: Floats, tables: Floats, initial: Floats) -> Floats:
+        flat = (*initial.shape[:-1], -1)
+        return np.concatenate([transition.reshape(flat), tables.reshape(flat), initial], axis=-1)
+
+    def restart(self, transitions: Floats) -> Floats:
+        """The law at a later segment's start. A reducible chain has such segments only in the
+        search, where any law will do."""
+        if self.irreducible:
+            return chain.irreducible_stationary(transitions)
+        return np.full(transitions.shape[:-1], 1 / self.n_states)
+
+    def point(self, model: HMM) -> Floats:
+        return self.join(model.transition, model.emission.table, model.initial)
+
+    def model(self, point: Floats) -> HMM:
+        transition, table, initial = self.split(point)
+        unique = self.stationary and chain.recurrent_states(transition).any()
+        return HMM(self.family.with_table(table), transition, "stationary" if unique else initial)
+
+    def completed(self, point: Floats) -> tuple[Floats, Floats]:
+        """The point with any stationary start filled in, and its derivative with respect to the
+        point."""
+        point, jacobian = point.copy(), np.eye(len(point))
+        if self.stationary:
+            transition = self.split(point)[0]
+            point[self.initials] = law = self.restart(transition)
+            jacobian[self.initials] = 0.0
+            slope = chain.slope(law, chain.fundamental(transition, law))
+            jacobian[self.initials, self.transitions] = slope
+        return point, jacobian
+
+    def relabelling(self, order: Integers) -> Integers:
+        """The indices that make state order[j] of a point its state j."""
+        transition, table, initial = self.split(np.arange(self.initials.stop))
+        return self.join(transition[np.ix_(order, order)], table[order], initial[order])
+
+
+def parameters(family: Family, n_states: int) -> list[Parameter]:
+    """The entries of a point."""
+    states = range(n_states)
+    return [
+        *(Parameter("transition", "probability", i, (str(j),)) for i in states for j in states),
+        *family.parameters(n_states),
+        *(Parameter("initial", "probability", key=(str(j),)) for j in states),
+    ]

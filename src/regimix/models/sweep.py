@@ -1,0 +1,145 @@
+"""One run of the recursions over one chunk's tiles."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..arrays import Floats
+from ..families import Family
+from ..kernels import recursions
+from ..kernels.lanes import Space
+from ..kernels.memory import collect, scratch, spread
+from ..kernels.vector_math import LANES
+from .tiles import CONTINUES, RESTARTS, STARTS, Tiles
+
+
+class UnderflowError(Exception):
+    """Scaled probabilities cannot hold this chunk; it has to be redone in log space."""
+
+
+class Transitions(Protocol):
+    """Gives each step its matrix, and gathers the gradient with respect to its own parameters."""
+
+    def matrices(self, tiles: Tiles, space: Space) -> Floats:
+        """(1 or steps, r, r, 16)."""
+
+    def gather(self, tiles: Tiles, gradient: Floats) -> Floats:
+        """(models, ...), from the gradient with respect to `matrices`."""
+
+
+class ConstantTransitions:
+    def __init__(self, matrices: Floats) -> None:
+        self.n_models, self.linear = len(matrices), spread(matrices)[None]
+        self.safe = matrices[matrices > 0].min() >= recursions.SAFE
+
+    def matrices(self, tiles: Tiles, space: Space) -> Floats:
+        if space != "linear":
+            return log(self.linear)
+        if not self.safe:
+            raise UnderflowError
+        return self.linear
+
+    def gather(self, tiles: Tiles, gradient: Floats) -> Floats:
+        return collect(gradient[0], self.n_models)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """1, 2, 4, 8 or 16 models, laid out in lanes."""
+
+    size: int
+    family: Family
+    emission: Any
+    transitions: Transitions
+    openings: Floats  # (3, r, 16): the log distribution of a block's first state, by how it opens
+
+    @classmethod
+    def of(
+        cls, family: Family, tables: Floats, transition: Floats, initial: Floats, restart: Floats
+    ) -> "Batch":
+        """Every array has the models on its first axis."""
+        openings = np.ones((len(tables), 3, initial.shape[1]))
+        openings[:, STARTS], openings[:, RESTARTS] = initial, restart
+        emission, transitions = family.prepare(tables), ConstantTransitions(transition)
+        return cls(len(tables), family, emission, transitions, spread(log(openings)))
+
+    @property
+    def n_states(self) -> int:
+        return self.openings.shape[1]
+
+
+class Sweep:
+    """Its large arrays are scratch memory: use them before this thread makes another sweep.
+
+    Messages are logs, (blocks, r), as `kernels.recursions` defines them.
+    """
+
+    def __init__(self, batch: Batch, tiles: Tiles, space: Space) -> None:
+        self.batch, self.tiles, self.space = batch, tiles, space
+        self.transition = batch.transitions.matrices(tiles, space)
+        self.values = tiles.values()
+        self.density = scratch("density", batch.n_states, tiles.n_steps, LANES)
+        batch.family.add_log_density(batch.emission, self.values, self.density, True)
+        self.log_scale = np.empty(tiles.used.shape)
+        recursions.rescale_to(space)(self.density, tiles.bounds, self.log_scale)
+
+    def forward(self, entering: Floats | None = None) -> None:
+        """Filter. A block that opens at a seam begins from its row of `entering`."""
+        tiles, r = self.tiles, self.batch.n_states
+        opening = tiles.lane_opening[:, None]
+        _, initial, restart = self.batch.openings
+        at_seams = 0.0 if entering is None else tiles.pack(entering)
+        self.entering = np.where(
+            opening == CONTINUES, at_seams, np.where(opening == STARTS, initial, restart)
+        )
+        self.filtered = scratch("filtered", *self.density.shape)
+        self.scales = scratch("scales", tiles.n_steps, LANES)
+        self.exiting, self.scaled_loglik = np.empty_like(self.entering), np.empty(tiles.used.shape)
+        smallest = np.ones((1, LANES))
+        recursions.forward_in(self.space)(
+            self.density,
+            self.transition,
+            tiles.bounds,
+            self.entering,
+            self.filtered,
+            self.scales,
+            self.exiting,
+            self.scaled_loglik,
+            smallest,
+            scratch("work", r, LANES),
+        )
+        if smallest.min() < recursions.SAFE:
+            raise UnderflowError
+
+    def backward(self, leaving: Floats | None = None) -> None:
+        """Smooth, after `forward`. This uses up `density`."""
+        tiles = self.tiles
+        self.leaving = np.zeros_like(self.entering) if leaving is None else tiles.pack(leaving)
+        self.returning = np.empty_like(self.entering)
+        self.gradient = scratch("gradient", *self.transition.shape)
+        self.gradient[:] = 0
+        recursions.backward_in(self.space)(
+            self.density,
+            self.transition,
+            tiles.bounds,
+            tiles.moves,
+            self.filtered,
+            self.scales,
+            self.exiting,
+            self.leaving,
+            self.returning,
+            self.gradient,
+            scratch("work", 2, self.batch.n_states, LANES),
+        )
+        self.smoothed = self.density
+
+    @property
+    def lane_logliks(self) -> Floats:
+        """(tiles, 16), without the family's constant."""
+        return np.where(self.tiles.used, self.scaled_loglik + self.log_scale, 0.0)
+
+
+def log(probabilities: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities)

@@ -1,0 +1,87 @@
+"""Blocks laid side by side in lanes, as the kernels read them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array, Floats, Integers
+from ..kernels import transpose
+from ..kernels.memory import readable, scratch
+from ..kernels.vector_math import LANES
+
+# How a block opens: at a seam, at the start of a sequence, or at a later segment of one.
+CONTINUES, STARTS, RESTARTS = 0, 1, 2
+
+
+class Tiles:
+    """Blocks, longest first so that little is padding. Arguments are per block, in row order."""
+
+    def __init__(
+        self,
+        columns: list[Array],
+        starts: Integers,
+        lengths: Integers,
+        opening: Integers,
+        remaining: Integers,
+        copies: int = 1,
+        keep: bool = False,
+    ) -> None:
+        self.columns, self.keep = columns, keep
+        self.starts, self.lengths, self.opening, self.remaining = starts, lengths, opening, remaining
+        self.rows = slice(int(starts.min()), int((starts + lengths).max()))
+
+        order = (-lengths).argsort(kind="stable")
+        slots = np.arange(-(-len(order) * copies // LANES) * LANES).reshape(-1, LANES) // copies
+        self.used = slots < len(order)  # this and the rest are (tiles, 16)
+        self._block = order.take(slots, mode="clip")
+        self._tile, self._lane = np.divmod(order.argsort() * copies, LANES)
+        self._starts = starts[self._block] - self.rows.start
+        self._lengths = lengths[self._block] * self.used
+        self.lane_opening = opening[self._block] * self.used
+        self.moves = self._lengths - (remaining[self._block] == 0).astype(float)
+        self.bounds = np.concatenate([[0], self._lengths[:, 0].cumsum()])
+        self.n_steps = int(self.bounds[-1])
+        self._windows: dict[tuple[int, bool], Tiles] = {}
+
+    def values(self) -> Floats:
+        """The observations, (columns, steps, 16)."""
+        if self.keep:
+            return self._kept_values
+        return self._gather(scratch("values", len(self.columns), self.n_steps, LANES))
+
+    def pack(self, per_block: Floats) -> Floats:
+        """(blocks, r) as (tiles, r, 16)."""
+        return np.ascontiguousarray(per_block[self._block].transpose(0, 2, 1))
+
+    def unpack(self, tiled: Floats) -> Floats:
+        """(tiles, ..., 16) as (blocks, ...)."""
+        return tiled[self._tile, ..., self._lane]
+
+    def to_rows(self, tiled: Floats, out: Array) -> None:
+        """Write (r, steps, 16) to `out` (rows, r), whose first row is these tiles' first."""
+        transpose.to_rows(tiled, self._starts, self._lengths, self.bounds, out)
+
+    def windows(self, width: int, after: bool) -> "Tiles":
+        """The rows just before each seam that opens a block, then those `after` each closing one."""
+        if (width, after) not in self._windows:
+            width_before = min(width, int(self.lengths.max()))
+            before = self.starts[self.opening == CONTINUES] - width_before
+            followed = (self.remaining > 0) & after
+            starts = np.concatenate([before, (self.starts + self.lengths)[followed]])
+            lengths = np.full(len(starts), width_before)
+            lengths[len(before) :] = np.minimum(self.remaining[followed], width_before)
+            zeros = np.zeros_like(starts)
+            self._windows[width, after] = Tiles(
+                self.columns, starts, lengths, zeros, zeros, keep=self.keep
+            )
+        return self._windows[width, after]
+
+    @cached_property
+    def _kept_values(self) -> Floats:
+        return self._gather(np.empty((len(self.columns), self.n_steps, LANES)))
+
+    def _gather(self, out: Floats) -> Floats:
+        for column, target in zip(self.columns, out, strict=True):
+            rows = readable(column[self.rows])
+            transpose.to_tiles(rows, self._starts, self._lengths, self.bounds, target)
+        return out

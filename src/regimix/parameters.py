@@ -1,0 +1,59 @@
+"""What the layers tell each other about a parameter."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from .arrays import Floats
+
+# An estimate can reach 0 if it is nonnegative or a probability, but not if it is positive.
+Support = Literal["real", "positive", "nonnegative", "probability"]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One number of a model, such as `transition[0,1]`.
+
+    Probabilities that share a `kind` and a `state` sum to 1.
+    """
+
+    kind: str
+    support: Support
+    state: int | None = None
+    key: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        index = self.key if self.state is None else (str(self.state), *self.key)
+        return f"{self.kind}[{','.join(index)}]"
+
+
+def checked(values: Any, kind: str, support: Support, ndim: int) -> Floats:
+    """A user's values as a new array, or an error that names the first bad one."""
+    try:
+        array = np.array(values, dtype=float, ndmin=ndim)
+    except (TypeError, ValueError):
+        raise ValueError(f"{kind} must hold numbers, in rows of equal length.") from None
+    if array.ndim != ndim or not array.size:
+        raise ValueError(f"{kind} must have {ndim} dimension(s), but its shape is {array.shape}.")
+    inside = {"real": True, "positive": array > 0}.get(support, array >= 0) & np.isfinite(array)
+    if not inside.all():
+        index = np.argwhere(~inside)[0]
+        rule = {"real": "finite", "positive": "above 0"}.get(support, "0 or more")
+        place = ",".join(map(str, index))
+        raise ValueError(f"{kind}[{place}] is {array[tuple(index)]}, but it must be {rule}.")
+    if support == "probability":
+        sums = array.sum(axis=-1, keepdims=True)
+        error = abs(sums - 1)
+        if error.max() > 1e-5:  # allows for probabilities printed to six places
+            what = f"Row {error.argmax()} of {kind}" if ndim > 1 else kind
+            raise ValueError(f"{what} sums to {sums.flat[error.argmax()]:.6g}. Make it sum to 1.")
+        array /= np.where(error > 1e-12, sums, 1.0)  # exact values survive saving and loading
+    return array
+
+
+def whole_number(value: Any, name: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
+        raise ValueError(f"{name} must be a whole number from 1 up, not {value!r}.")
+    return int(value)
