@@ -38,6 +38,9 @@ class Objective(Protocol):
     def collapsed(self, points: Floats) -> Flags:
         """Which points lie where the likelihood is unbounded."""
 
+    def handicap(self, points: Floats) -> Floats:
+        """What to take off each point's log-likelihood when ranking maxima."""
+
     def sample(self, n_rows: int, rng: np.random.Generator, misfits: Floats | None = None) -> Self:
         """The objective on about `n_rows` rows, plus those that the point `misfits` fits worst."""
 

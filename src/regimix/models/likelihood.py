@@ -130,6 +130,11 @@ class Likelihood:
     def collapsed(self, points: Floats) -> Flags:
         return self.layout.family.collapsed(self.layout.split(points)[1]).any(axis=-1)
 
+    def handicap(self, points: Floats) -> Floats:
+        if self.layout.numbering != "by mean":
+            return np.zeros(len(points))
+        return 1e12 * (np.diff(self.layout.locations(points)) < 0).any(axis=-1)
+
     def sample(self, n_rows: int, rng: np.random.Generator, misfits: Floats | None = None) -> Self:
         batch = None if misfits is None else self.batch(misfits[None])[0]
         series = sampling.sample(self.passes, n_rows, rng, batch)

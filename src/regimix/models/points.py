@@ -1,6 +1,7 @@
 """Where an HMM's parameters stand in a flat vector: transitions, emission table, initial law."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -17,6 +18,9 @@ class Layout:
     n_states: int
     stationary: bool  # if so, a point's initial entries are ignored
     irreducible: bool  # whether the structural zeros let every state lead to every other
+    # "any": states are interchangeable. "by mean": constraints refer to states in order of their
+    # means. "own": the constraints or the user's start tell the states apart.
+    numbering: Literal["any", "by mean", "own"] = "any"
 
     def __post_init__(self) -> None:
         r = self.n_states
@@ -25,9 +29,9 @@ class Layout:
         self.initials = slice(self.tables.stop, self.tables.stop + r)
 
     def split(self, points: Array) -> tuple[Array, Array, Array]:
-        rows = (*points.shape[:-1], self.n_states, -1)
+        rows, k = (*points.shape[:-1], self.n_states), len(self.family.entries)
         transition, tables = points[..., self.transitions], points[..., self.tables]
-        return transition.reshape(rows), tables.reshape(rows), points[..., self.initials]
+        return transition.reshape(*rows, rows[-1]), tables.reshape(*rows, k), points[..., self.initials]
 
     def join(self, transition: Floats, tables: Floats, initial: Floats) -> Floats:
         flat = (*initial.shape[:-1], -1)
@@ -59,6 +63,16 @@ class Layout:
             slope = chain.slope(law, chain.fundamental(transition, law))
             jacobian[self.initials, self.transitions] = slope
         return point, jacobian
+
+    def locations(self, points: Floats) -> Floats:
+        return self.family.location(self.split(points)[1])
+
+    def arranged(self, points: Floats) -> Floats:
+        """Starting points with their states in order of mean, where the constraints need that."""
+        if self.numbering != "by mean":
+            return points
+        orders = self.locations(points).argsort(axis=-1)
+        return np.array([p[self.relabelling(o)] for p, o in zip(points, orders, strict=True)])
 
     def relabelling(self, order: Integers) -> Integers:
         """The indices that make state order[j] of a point its state j."""

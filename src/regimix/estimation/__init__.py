@@ -1,0 +1,1 @@
+"""Finding a maximum, for any model on any device."""

@@ -1,0 +1,111 @@
+"""The map from free parameters to a model's point. Ties, fixed values and sums to 1 are linear."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..arrays import Flags, Floats, Integers
+from ..parameters import Parameter
+
+# While fitting, what may reach 0 stays above this, so that its derivatives can be taken.
+LEAST = 1e-13
+
+
+class Constraints:
+    """`fixed` and `ties` refer to positions in `parameters`."""
+
+    def __init__(
+        self,
+        parameters: Sequence[Parameter],
+        fixed: Mapping[int, float],
+        ties: Sequence[Sequence[int]] = (),
+    ) -> None:
+        self.parameters = parameters
+        supports = np.array([parameter.support for parameter in parameters])
+        self.probability = supports == "probability"
+        self.closed = self.probability | (supports == "nonnegative")  # may reach 0
+        self._positive = supports != "real"
+
+        self.leader = np.arange(len(parameters))  # the first of each set of tied parameters
+        for tie in ties:
+            members = np.isin(self.leader, self.leader[list(tie)])
+            self.leader[members] = members.argmax()
+        self._follows = self.leader != np.arange(len(parameters))
+
+        self.values = np.full(len(parameters), np.nan)
+        for position, value in fixed.items():
+            self._fix(position, value)
+        rows: dict[tuple[str, int | None], list[int]] = {}
+        for position in np.flatnonzero(self.probability).tolist():
+            rows.setdefault((parameters[position].kind, parameters[position].state), []).append(position)
+        for row in rows.values():
+            self._settle(np.array(row))
+        self.fixed = ~np.isnan(self.values)
+
+        # (distributions, parameters): the entries still free in each, and the sum left for them.
+        self._rows = np.zeros((len(rows), len(parameters)))
+        for number, row in enumerate(rows.values()):
+            self._rows[number, row] = 1.0
+        self._shares = 1 - self._rows @ np.nan_to_num(self.values)
+        self._rows *= ~self.fixed
+        self._in_row = self.probability & ~self.fixed
+        self._lowest = np.where(self.closed & ~self.fixed, LEAST, -np.inf)
+        self.n_free = len(self.basis(np.ones(len(parameters)))[0])
+
+    def project(self, points: Floats, weight: Floats | None = None) -> Floats:
+        """Make a batch obey the constraints. Tied values become their weighted mean."""
+        points = self._normalise(np.where(self.fixed, self.values, points))
+        if self._follows.any():
+            weight = np.ones_like(points) if weight is None else weight + 1e-300
+            sums = np.zeros((2, *points.shape))
+            np.add.at(sums, (..., self.leader), [weight * points, weight])
+            means = sums[0][:, self.leader] / sums[1][:, self.leader]
+            points = np.where(self.fixed, self.values, means)
+        return points
+
+    def feasible(self, points: Floats) -> Flags:
+        inside = (points > 0) | ~self._positive | self.fixed
+        return (inside & np.isfinite(points)).all(axis=-1)
+
+    def basis(self, point: Floats) -> tuple[Integers, Floats]:
+        """The free parameters' positions, and the change in the point per change in each.
+
+        A distribution's largest entry takes up the slack, which keeps it far from a boundary.
+        """
+        basis = np.eye(len(point))
+        slack = (self._rows * (1 + point)).argmax(axis=1)
+        members = np.flatnonzero(self._in_row)
+        basis[slack[self._rows[:, members].argmax(axis=0)], members] -= 1.0
+        for follower in np.flatnonzero(self._follows):
+            basis[:, self.leader[follower]] += basis[:, follower]
+        free = np.flatnonzero(basis.any(axis=0) & ~self.fixed & ~self._follows)
+        return free, basis[:, free]
+
+    def unchanged_by(self, permutation: Integers) -> bool:
+        same_values = np.array_equal(self.values[permutation], self.values, equal_nan=True)
+        pairs = set(zip(self.leader, self.leader[permutation], strict=True))
+        return same_values and len(pairs) == len(set(self.leader))
+
+    def _normalise(self, points: Floats) -> Floats:
+        sums = np.where(self._in_row, points, 0.0) @ self._rows.T
+        scale = (self._shares / np.maximum(sums, 1e-300)) @ self._rows
+        return np.maximum(np.where(self._in_row, points * scale, points), self._lowest)
+
+    def _fix(self, position: int, value: float) -> None:
+        known = self.values[position]
+        if not np.isnan(known) and abs(known - value) > 1e-12 * abs(value):
+            raise ValueError(
+                f"{self.parameters[position].name} cannot be both {known:g} and {value:g}. "
+                "Check `fixed`, `tied` and the zeros of `start`."
+            )
+        self.values[self.leader == self.leader[position]] = value
+
+    def _settle(self, row: Integers) -> None:
+        """Fix what a distribution's fixed entries leave no choice over."""
+        free, left = row[np.isnan(self.values[row])], 1 - np.nansum(self.values[row])
+        if left < -1e-9 or (left > 1e-9 and not len(free)):
+            names = ", ".join(self.parameters[position].name for position in row)
+            raise ValueError(f"With these fixed values, {names} cannot sum to 1. Change one.")
+        if len(free) == 1 or left < 1e-9:
+            for position in free:
+                self._fix(position, left if left > 1e-9 else 0.0)

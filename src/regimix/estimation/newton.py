@@ -1,0 +1,77 @@
+"""Newton's method in a trust region, and the verdict on where it stopped."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..arrays import Floats
+from ..objective import Evaluation, Objective
+from .constraints import Constraints
+from .em import admissible
+from .quadratic import Quadratic
+
+Stop = Literal["maximum", "step limit", "stalled", "collapsed"]
+
+
+@dataclass(frozen=True)
+class Summit:
+    evaluation: Evaluation  # always with the missing information
+    stop: Stop
+    n_steps: int
+
+
+def maximise(
+    objective: Objective,
+    constraints: Constraints,
+    start: Floats,
+    max_steps: int,
+    guide: Evaluation | None = None,
+    on_step: Callable[[float], None] = lambda loglik: None,
+) -> Summit:
+    """Climb from `start`, never downhill.
+
+    With a `guide`, such as an evaluation on a sample, the costly missing information is worked
+    out only when progress is slow, and at the end to check the maximum.
+    """
+    tolerance = min(1e-10 * objective.n_rows, 1e-4)
+    thrifty = guide is not None
+    here = objective.evaluate(start, missing=not thrifty)
+    model = Quadratic(here, constraints, guide)
+    radius, last_gain = max(1.0, 4 * abs(model.gradient).max(initial=0.0)), np.inf
+    n_steps, blocked = 0, False
+    while n_steps < max_steps:
+        step, gain = model.step(radius)
+        if here.missing is not None:
+            guide = here
+            if gain < tolerance:
+                break
+        pace = gain / last_gain if last_gain < np.inf else 0.01
+        exact = not thrifty or gain * pace < tolerance / 4 or (pace > 0.2 and here.missing is None)
+        trial = model.point_after(step)
+        n_steps += 1
+        blocked = not admissible(objective, constraints, trial[None])[0]
+        there = None if blocked else objective.evaluate(trial, missing=exact)
+        rounding = 1e-13 * abs(here.loglik) + 1e-10
+        ratio = -1.0 if there is None else (there.loglik - here.loglik + rounding) / max(gain, 1e-300)
+        longest = abs(step).max(initial=0.0)
+        radius = max(radius, 2.5 * longest) if ratio > 0.75 else radius if ratio > 0.25 else longest / 4
+        if there is not None and ratio > 0:
+            here, last_gain = there, gain
+            on_step(here.loglik)
+        elif here.missing is None:
+            here = objective.evaluate(here.point, missing=True)
+        else:
+            continue
+        model = Quadratic(here, constraints, guide)
+
+    if here.missing is None:
+        here = objective.evaluate(here.point, missing=True)
+        model = Quadratic(here, constraints)
+    stop: Stop = "collapsed" if blocked else "stalled"
+    if n_steps == max_steps and model.step(radius)[1] >= tolerance:
+        stop = "step limit"
+    elif model.step(1.0)[1] < 1e-3:
+        stop = "maximum"
+    return Summit(here, stop, n_steps)

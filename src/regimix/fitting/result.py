@@ -1,0 +1,1 @@
+Fit = FitWarning = load = None

@@ -1,0 +1,1 @@
+"""Uncertainty at a maximum, for any model on any device."""
