@@ -32,13 +32,14 @@ class Objective(Protocol):
     def em_step(self, points: Floats, fixed: Flags) -> tuple[Floats, Floats, Floats]:
         """For a batch: the log-likelihoods, better points, and each parameter's weight.
 
-        The better points obey no constraint yet; their probabilities need not sum to 1.
+        The log-likelihoods may be approximate, so compare them only with each other. The better
+        points obey no constraint yet; their probabilities need not sum to 1.
         """
 
     def collapsed(self, points: Floats) -> Flags:
         """Which points lie where the likelihood is unbounded."""
 
-    def handicap(self, points: Floats) -> Floats:
+    def handicap(self, points: Floats, weight: Floats) -> Floats:
         """What to take off each point's log-likelihood when ranking maxima."""
 
     def sample(self, n_rows: int, rng: np.random.Generator, misfits: Floats | None = None) -> Self:

@@ -14,21 +14,19 @@ _MARGIN = 2.0  # ...more than this below the leader
 
 
 class Runs(NamedTuple):
-    loglik: Floats  # -inf for a run that collapsed
-    points: Floats  # where each run ended, or its last point before it collapsed
+    """Where each run ended, or where it last stood before it collapsed."""
+
+    points: Floats
+    merit: Floats  # the log-likelihood less the handicap; -inf if the start was impossible
+    collapsed: Flags
 
 
-def climb(
-    objective: Objective,
-    constraints: Constraints,
-    starts: Floats,
-    n_steps: int,
-    to_beat: float = -np.inf,
-) -> Runs:
+def climb(objective: Objective, constraints: Constraints, starts: Floats, n_steps: int) -> Runs:
     points = constraints.project(starts)
     probes = points.copy()  # each point, carried on in the direction of its last step
-    loglik, streak = np.full(len(points), -np.inf), np.zeros(len(points))
-    running = np.flatnonzero(admissible(objective, constraints, points))
+    loglik, merit = np.full((2, len(points)), -np.inf)
+    streak, collapsed = np.zeros(len(points)), np.zeros(len(points), dtype=bool)
+    running, leader = np.flatnonzero(admissible(objective, constraints, points)), -np.inf
     for step in range(n_steps):
         if not len(running):
             break
@@ -38,21 +36,24 @@ def climb(
         gain = reached - loglik[running]
         overshot = (streak[running] > 1) & ~(valid & (gain > 0))
         taken = valid & ~overshot
+        collapsed[running[~valid & ~overshot]] = True
 
-        moved = running[taken]
+        moved, better = running[taken], better[taken]
         momentum = (streak[moved] / (streak[moved] + 3))[:, None]
-        ahead = constraints.project(_extrapolate(points[moved], better[taken], momentum, constraints.closed))
-        points[moved], loglik[moved] = better[taken], reached[taken]
-        loglik[running[~valid & ~overshot]] = -np.inf
+        ahead = _extrapolate(points[moved], better, momentum, constraints.closed)
+        ahead = constraints.project(ahead)
+        points[moved], loglik[moved] = better, reached[taken]
+        merit[moved] = reached[taken] - objective.handicap(better, weight[taken])
         streak[running] = (streak[running] + 1) * taken
         probes[running] = points[running]
         usable = admissible(objective, constraints, ahead)
         probes[moved[usable]] = ahead[usable]
 
-        leader = max(to_beat, (loglik - objective.handicap(points)).max())
-        hopeful = (gain > _SETTLED) & (reached + _HORIZON * gain + _MARGIN > leader)
-        running = running[overshot | (taken & (hopeful | (step < 4)))]
-    return Runs(loglik, points)
+        # A run that is still racing upwards may be collapsing, so it does not set the pace.
+        leader = merit[running[taken & (gain < 1)]].max(initial=leader)
+        hopeful = (gain > _SETTLED) & (merit[running] + _HORIZON * gain + _MARGIN > leader)
+        running = running[overshot | (taken & (hopeful | (step < 3)))]
+    return Runs(points, merit, collapsed)
 
 
 def admissible(objective: Objective, constraints: Constraints, points: Floats) -> Flags:

@@ -1,6 +1,5 @@
 """Newton's method in a trust region, and the verdict on where it stopped."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,6 +19,8 @@ class Summit:
     evaluation: Evaluation  # always with the missing information
     stop: Stop
     n_steps: int
+    rise: float  # how far it lies above the start
+    sharpness: float  # the least share of the complete-data information that the data holds
 
 
 def maximise(
@@ -28,7 +29,6 @@ def maximise(
     start: Floats,
     max_steps: int,
     guide: Evaluation | None = None,
-    on_step: Callable[[float], None] = lambda loglik: None,
 ) -> Summit:
     """Climb from `start`, never downhill.
 
@@ -40,7 +40,7 @@ def maximise(
     here = objective.evaluate(start, missing=not thrifty)
     model = Quadratic(here, constraints, guide)
     radius, last_gain = max(1.0, 4 * abs(model.gradient).max(initial=0.0)), np.inf
-    n_steps, blocked = 0, False
+    n_steps, blocked, base = 0, False, here.loglik
     while n_steps < max_steps:
         step, gain = model.step(radius)
         if here.missing is not None:
@@ -59,7 +59,6 @@ def maximise(
         radius = max(radius, 2.5 * longest) if ratio > 0.75 else radius if ratio > 0.25 else longest / 4
         if there is not None and ratio > 0:
             here, last_gain = there, gain
-            on_step(here.loglik)
         elif here.missing is None:
             here = objective.evaluate(here.point, missing=True)
         else:
@@ -74,4 +73,4 @@ def maximise(
         stop = "step limit"
     elif model.step(1.0)[1] < 1e-3:
         stop = "maximum"
-    return Summit(here, stop, n_steps)
+    return Summit(here, stop, n_steps, here.loglik - base, model.curvature.min(initial=1.0))

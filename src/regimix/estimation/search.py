@@ -1,12 +1,11 @@
-"""The search for the highest maximum: many starts, then moves around the best one found."""
+"""The search for the highest maximum of one objective: many starts, then moves around the best."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..arrays import Floats
-from ..objective import Objective
+from ..objective import Evaluation, Objective
 from .constraints import Constraints
 from .em import Runs, climb
 from .newton import Summit, maximise
@@ -14,60 +13,96 @@ from .newton import Summit, maximise
 _ROUND = 16  # runs at a time: one for each lane
 _EM_STEPS = 60
 _SAME = 0.02  # runs this close in log-likelihood count as one
+_CLOSE = 1.0  # a run that ends this far below the best may yet beat it
+_SHARP = 0.03  # a flatter maximum often has rivals
+_TIED_ROWS = 100.0  # a collapse that gains this much rests on several equal values, not on one
 
 
 @dataclass
 class Search:
     objective: Objective
     constraints: Constraints
-    rng: np.random.Generator
     max_steps: int
-    report: Callable[[str], None] = lambda stage: None
-    collapsed: list[Floats] = field(default_factory=list)  # where discarded runs were heading
+    best: Summit | None = None
+    _ends: list[tuple[float, Floats]] = field(default_factory=list)  # each run's merit and point
+    _polished: list[float] = field(default_factory=list)  # merits of the runs taken to the top
+    _highest_collapse: float = -np.inf
 
-    def from_start(self, start: Floats) -> Summit:
-        raise NotImplementedError
-
-    def run(self) -> Summit:
-        size = max(4096, 200 * self.constraints.n_free)
-        if self.objective.n_rows <= 2 * size:
-            return self._explore(self.objective, [])[0]
-        sample = self.objective.sample(size, self.rng)
-        found = self._explore(sample, [])
-        guide = found[0].evaluation
-        start = self.constraints.project(np.where(self.constraints.closed, np.maximum(guide.point,1e-4),guide.point)[None])[0]
-        return maximise(self.objective, self.constraints, start, self.max_steps, guide)
-
-    def _explore(self, objective: Objective, found: list[Summit]) -> list[Summit]:
-        import os
-        patience = int(os.environ.get("PAT", 2))
-        self._round(objective, objective.starts(_ROUND, self.rng), found)
+    def explore(self, rng: np.random.Generator) -> None:
+        """Go on until several rounds in a row find nothing better; fewer if the answer is clear."""
         failures = 0
-        while failures < patience:
-            before = found[0].evaluation.loglik if found else -np.inf
-            if found and failures % 2 == 0:
-                starts = objective.neighbours(found[0].evaluation.point, _ROUND, self.rng)
+        while self.best is None or failures < self._patience():
+            count = _ROUND - (self.best is not None)
+            if self.best is not None and failures % 2 == 0:
+                starts = self.objective.neighbours(self.best.evaluation.point, count, rng)
             else:
-                starts = objective.starts(_ROUND, self.rng)
-            self._round(objective, starts, found)
-            failures = 0 if found and found[0].evaluation.loglik > before + _SAME else failures + 1
-        return found
+                starts = self.objective.starts(count, rng)
+            failures = 0 if self.challenge(starts) else failures + 1
 
-    def _round(self, objective: Objective, starts: Floats, found: list[Summit]) -> None:
-        best = found[0].evaluation.loglik if found else -np.inf
-        runs = climb(objective, self.constraints, starts, _EM_STEPS, best)
-        tried = [s.evaluation.loglik for s in found]
-        n = 0
-        for i in (-runs.loglik).argsort():
-            ll = runs.loglik[i]
-            if ll == -np.inf or ll < best - 1.0 or n >= 3:
+    def challenge(self, starts: Floats) -> bool:
+        """Climb from `starts`, and say whether that found a better maximum."""
+        before = self.best
+        if before is not None:  # it runs too, to set the bar on EM's own scale
+            starts = np.vstack([before.evaluation.point, starts])
+        runs = climb(self.objective, self.constraints, starts, min(_EM_STEPS, self.max_steps))
+        self._record(runs)
+        if before is not None:
+            self._polished.append(runs.merit[0])
+        merit = np.where(runs.collapsed, -np.inf, runs.merit)
+        bar, tries = merit[0] if before and before.stop == "maximum" else -np.inf, 0
+        for run in (-merit).argsort():
+            if merit[run] <= bar - _CLOSE or tries == 3:
                 break
-            if any(abs(ll - t) < _SAME for t in tried):
-                continue
-            summit = maximise(objective, self.constraints, runs.points[i], self.max_steps)
-            n += 1
-            tried += [ll, summit.evaluation.loglik]
-            if summit.stop == "maximum":
-                found.append(summit)
-                found.sort(key=lambda s: -s.evaluation.loglik)
-                best = found[0].evaluation.loglik
+            if all(abs(merit[run] - known) > _SAME for known in self._polished):
+                self._polished.append(merit[run])
+                tries += 1
+                if self.polish(runs.points[run]).stop == "maximum":
+                    bar = max(bar, merit[run])
+        if self.best is None:
+            self.polish(runs.points[runs.merit.argmax()])
+        return before is None or self._rank(self.best) > self._rank(before, _SAME)
+
+    def polish(self, start: Floats, guide: Evaluation | None = None) -> Summit:
+        summit = maximise(self.objective, self.constraints, start, self.max_steps, guide)
+        if self.best is None or self._rank(summit) > self._rank(self.best):
+            self.best = summit
+        return summit
+
+    def rivals(self, margin: float, count: int) -> list[Floats]:
+        """Where runs ended on other hills, at most `margin` below the best."""
+        ends = sorted(self._ends, key=lambda end: -end[0])
+        distinct = ends[:1]
+        for merit, point in ends:
+            if ends[0][0] - margin < merit < distinct[-1][0] - _CLOSE / 2:
+                distinct.append((merit, point))
+        return [point for _, point in distinct[1 : 1 + count]]
+
+    @property
+    def met_tied_values(self) -> bool:
+        assert self.best is not None
+        return self._highest_collapse > self.best.evaluation.loglik + _TIED_ROWS
+
+    @property
+    def is_sharp(self) -> bool:
+        return self.best is not None and self.best.stop == "maximum" and self.best.sharpness > _SHARP
+
+    def _patience(self) -> int:
+        import os
+        P = eval(os.environ.get("PAT", "(0,1,3,6)"))
+        merits = np.array([merit for merit, _ in self._ends])
+        gaps = merits.max(initial=-np.inf) - merits
+        contested = ((gaps > 0.1) & (gaps < 10)).any()
+        if self.is_sharp and not contested:
+            return P[0] if np.count_nonzero(gaps < 0.1) >= _ROUND / 2 else P[1]
+        return P[3] if contested and np.count_nonzero(gaps < 0.1) < len(gaps) / 2 else P[2]
+
+    def _record(self, runs: Runs) -> None:
+        regular = ~runs.collapsed & np.isfinite(runs.merit)
+        self._ends += zip(runs.merit[regular], runs.points[regular], strict=True)
+        self._highest_collapse = runs.merit[runs.collapsed].max(initial=self._highest_collapse)
+
+    def _rank(self, summit: Summit, bonus: float = 0.0) -> tuple[bool, float]:
+        """A point on the way to a collapse can be as high as it likes, so it ranks last."""
+        top = summit.evaluation
+        handicap = self.objective.handicap(top.point[None], top.weight[None])[0]
+        return summit.stop != "collapsed", top.loglik - handicap + bonus

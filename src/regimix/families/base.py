@@ -103,6 +103,10 @@ class Family(ABC):
         """(models, r): whether a state has shrunk onto a point, where its density is unbounded."""
         return np.zeros(tables.shape[:-1], dtype=bool)
 
+    def log_width(self, tables: Floats) -> Floats:
+        """(models, r): for a family that can collapse, the log of each state's spread."""
+        return np.zeros(tables.shape[:-1])
+
     @classmethod
     @abstractmethod
     def pooled(cls, columns: list[Column]) -> Self:

@@ -83,6 +83,9 @@ class Independent(Family):
         flags = [family.collapsed(tables[..., cells]) for _, family, cells, _ in self._parts]
         return np.logical_or.reduce(flags)
 
+    def log_width(self, tables: Floats) -> Floats:
+        return np.sum([f.log_width(tables[..., k]) for _, f, k, _ in self._parts], axis=0)
+
     def sample(self, states: Integers, rng: np.random.Generator) -> Any:
         draws = (family.sample(states, rng).reshape(len(states), -1) for _, family in self.items())
         columns = [column for draw in draws for column in draw.T]

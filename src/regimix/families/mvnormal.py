@@ -103,6 +103,9 @@ class MVNormal(Family):
         flat = lost_in_rounding(mean, _correlation(cov)[1], axis=-2).any(axis=-1)
         return flat if self.diagonal else flat | _singular(cov)
 
+    def log_width(self, tables: Floats) -> Floats:
+        return 0.5 * np.linalg.slogdet(self._unpack(tables)[1])[1]
+
     def sample(self, states: Integers, rng: np.random.Generator) -> Floats:
         out = rng.standard_normal((len(states), self.n_columns))
         for j, factor in enumerate(np.linalg.cholesky(self.cov)):

@@ -61,6 +61,9 @@ class Normal(Formulas):
     def collapsed(self, tables: Floats) -> Flags:
         return lost_in_rounding(tables[..., 0], tables[..., 1], axis=-1)
 
+    def log_width(self, tables: Floats) -> Floats:
+        return np.log(tables[..., 1])
+
 
 def lost_in_rounding(mean: Floats, sd: Floats, axis: int) -> Flags:
     """Whether a state's spread is too small for doubles to tell, beside the states on `axis`."""

@@ -1,4 +1,4 @@
-"""Read the user's `family`, `tied` and `fixed`."""
+"""Read and check the options of a fit."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -8,9 +8,52 @@ import pandas as pd
 
 from ..data import Column, select, suggestion
 from ..families import Family, Independent, MVNormal
-from ..parameters import Parameter, checked
+from ..models import HMM
+from ..parameters import Parameter, checked, whole_number
 
 COVARIANCES = ("full", "diagonal", "spherical", "shared")
+
+
+def choice(value: Any, name: str, choices: Sequence[str]) -> None:
+    if not (isinstance(value, str) and value in choices):
+        raise ValueError(f"{name} cannot be {value!r}. {suggestion(value, choices)}")
+
+
+def block_length(block: Any, cov_type: str | None) -> int | None:
+    if block is not None and cov_type is not None:
+        raise ValueError(
+            "A split fit has no valid observed information. Leave out `cov_type` or `block`."
+        )
+    return None if block is None else whole_number(block, "block")
+
+
+def require_enough(n_observed: int, n_states: int) -> None:
+    if n_observed < n_states:
+        raise ValueError(
+            f"The data has {n_observed} observed row(s), which cannot show {n_states} states. "
+            "Use more data, or fewer states."
+        )
+
+
+def emission_form(
+    family: Any, states: Any, start: HMM | None, columns: list[Column], covariance: str
+) -> tuple[Family, int]:
+    """The family to fit, with any table, and the number of states."""
+    choice(covariance, "covariance", COVARIANCES)
+    if start is None:
+        return pooled_family(family, columns, covariance), whole_number(states, "states")
+    if not isinstance(start, HMM):
+        raise ValueError(f"start must be a model, such as an HMM or `fit.model`, not {type(start)}.")
+    form = start.emission
+    own = {key: part.name for key, part in form.items()} if isinstance(form, Independent) else form.name
+    if family not in (None, own) or states not in (None, start.n_states):
+        raise ValueError(
+            f"`start` has the family {own!r} and {start.n_states} states. "
+            "Pass the same, or leave out `family` and `states`."
+        )
+    # This refuses data with no maximum, just as it does without a start.
+    pooled_family(own, form.pick(columns), covariance)
+    return form, start.n_states
 
 
 def pooled_family(family: Any, columns: list[Column], covariance: str) -> Family:
@@ -41,8 +84,6 @@ def pooled_family(family: Any, columns: list[Column], covariance: str) -> Family
 
 
 def covariance_ties(parameters: Sequence[Parameter], covariance: str) -> list[list[int]]:
-    if covariance not in COVARIANCES:
-        raise ValueError(f'There is no covariance "{covariance}". {suggestion(covariance, COVARIANCES)}')
     positions = _of_kind(parameters, "cov")
     if covariance != "full" and not positions:
         raise ValueError('covariance= is for "mvnormal". For one shared sd, use tied=["sd"].')

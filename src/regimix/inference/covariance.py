@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Flags, Floats
+from ..arrays import Flags, Floats, Integers
 from ..estimation.constraints import Constraints
 from ..estimation.quadratic import FLAT, Quadratic
 from ..objective import Evaluation
@@ -17,6 +17,10 @@ class Estimate:
     cov: Floats  # NaN where no standard error is valid
     on_boundary: Flags
     unidentified: Flags
+
+    def permuted(self, order: Integers) -> "Estimate":
+        flags = self.on_boundary[order], self.unidentified[order]
+        return Estimate(self.point[order], self.loglik, self.cov[np.ix_(order, order)], *flags)
 
 
 def at_maximum(

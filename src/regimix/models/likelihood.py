@@ -19,6 +19,9 @@ from .starts import Proposals
 from .sweep import Batch, Sweep
 from .tiles import RESTARTS, STARTS
 
+_EM_BLOCK = 1024  # EM only searches, so it splits long sequences rather than pay for seams
+_FEW_ROWS = 10  # for each column: so few rows can lie close together by chance
+
 
 @dataclass(frozen=True)
 class _Totals:
@@ -54,8 +57,10 @@ class Likelihood:
     passes: Passes
 
     def __post_init__(self) -> None:
-        self.n_rows = len(self.passes.series)
-        self._constant = self.layout.family.constant(self.passes.series.columns)
+        series, block = self.passes.series, min(self.passes.block or _EM_BLOCK, _EM_BLOCK)
+        self.n_rows = len(series)
+        self._constant = self.layout.family.constant(series.columns)
+        self._em_passes = Passes(series, block, self.passes.engine, self.passes.reuse)
 
     def evaluate(self, point: Floats, *, missing: bool) -> Evaluation:
         layout, r = self.layout, self.layout.n_states
@@ -130,10 +135,16 @@ class Likelihood:
     def collapsed(self, points: Floats) -> Flags:
         return self.layout.family.collapsed(self.layout.split(points)[1]).any(axis=-1)
 
-    def handicap(self, points: Floats) -> Floats:
-        if self.layout.numbering != "by mean":
-            return np.zeros(len(points))
-        return 1e12 * (np.diff(self.layout.locations(points)) < 0).any(axis=-1)
+    def handicap(self, points: Floats, weight: Floats) -> Floats:
+        """A state of few rows gets no credit for being much narrower than the others."""
+        layout, family = self.layout, self.layout.family
+        rows = layout.split(weight)[1].max(axis=-1)
+        width = family.log_width(layout.split(points)[1])
+        narrowing = np.maximum(width.max(axis=-1, keepdims=True) - width - family.n_columns, 0.0)
+        handicap = np.vecdot(narrowing, rows * (rows < _FEW_ROWS * family.n_columns))
+        if layout.numbering == "by mean":
+            handicap += 1e9 * (np.diff(layout.locations(points)) < 0).any(axis=-1)
+        return handicap
 
     def sample(self, n_rows: int, rng: np.random.Generator, misfits: Floats | None = None) -> Self:
         batch = None if misfits is None else self.batch(misfits[None])[0]
@@ -164,7 +175,7 @@ class Likelihood:
             group = points[first : first + LANES]
             size = 1 << (len(group) - 1).bit_length()
             batch, stationary = self.batch(group.take(range(size), axis=0, mode="clip"))
-            totals = self.passes.run(batch, _totals, operator.add, both_ways=True)
+            totals = self._em_passes.run(batch, _totals, operator.add, both_ways=True)
             parts.append([*vars(totals).values(), stationary])
         *sums, stationary = (np.concatenate(part)[: len(points)] for part in zip(*parts, strict=True))
         return _Totals(*sums), stationary

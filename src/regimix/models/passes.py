@@ -18,14 +18,12 @@ from .sweep import Batch, Sweep, UnderflowError
 
 Result = TypeVar("Result")
 
-_BATCH_SEGMENT = 1024
-
 
 @dataclass
 class Passes:
     """`block` is the split likelihood's m, or None for the exact likelihood.
 
-    A batch of several models has no seams: it serves only to search, so it splits long sequences.
+    A batch of several models has no seams: each of its segments stays in one lane.
     """
 
     series: Series
@@ -66,10 +64,8 @@ class Passes:
 
     def _cut(self, batch: Batch) -> list[Chunk]:
         if batch.size not in self._chunks:
-            block = self.block
-            if batch.size > 1:
-                block = min(block or _BATCH_SEGMENT, _BATCH_SEGMENT)
-            self._chunks[batch.size] = cut(self.series, block, batch.n_states, batch.size, self.reuse)
+            chunks = cut(self.series, self.block, batch.n_states, batch.size, self.reuse)
+            self._chunks[batch.size] = chunks
         return self._chunks[batch.size]
 
 

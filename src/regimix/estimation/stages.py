@@ -1,0 +1,104 @@
+"""Fit a long series in few passes: search on a small sample, and refine on ever larger ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from ..objective import Objective
+from .constraints import Constraints
+from .em import climb
+from .newton import Summit
+from .search import Search
+
+Progress = Callable[[str, float], None]  # what is being done, and roughly the share already done
+
+_GROWTH = 16
+_N_RIVALS = 3
+
+
+@dataclass
+class Stages:
+    objective: Objective
+    constraints: Constraints
+    rng: np.random.Generator
+    max_steps: int
+    progress: Progress
+    met_tied_values: bool = False  # whether runs were discarded for collapsing onto such values
+
+    def __post_init__(self) -> None:
+        import os
+        first = max(int(os.environ.get("FIRST", 2048)), 100 * self.constraints.n_free)
+        self._wide = first * _GROWTH  # the most rows on which many starts are affordable
+        sizes = (first, self._wide, self._wide * _GROWTH)
+        self._sizes = [size for size in sizes if size * 3 < self.objective.n_rows]
+
+    def from_anywhere(self) -> Summit:
+        stages = [*(self.objective.sample(n, self.rng) for n in self._sizes), self.objective]
+        self.progress("Searching", 0.0)
+        search = self._search(stages[0])
+        self._explore(search)
+        for number, larger in enumerate(stages[1:], 1):
+            self.progress(f"Refining on {larger.n_rows:,} rows", number / len(stages))
+            search = self._promote(search, larger)
+        assert search.best is not None
+        return search.best
+
+    def from_start(self, start: Floats) -> Summit:
+        """The top of the hill on which `start` lies. A sample might lack one of its states."""
+        self.progress("Climbing", 0.0)
+        start = self.constraints.project(start[None])
+        n_steps = min(self.max_steps, 12 if self._sizes else 60)
+        runs = climb(self.objective, self.constraints, start, n_steps)
+        self.progress("Refining", 0.5)
+        guide = None
+        if self._sizes:
+            sample = self.objective.sample(self._sizes[-1], self.rng)
+            guide = sample.evaluate(runs.points[0], missing=True)
+        search = self._search(self.objective)
+        summit = search.polish(runs.points[0], guide)
+        if self.objective.evaluate(start[0], missing=False).loglik > summit.evaluation.loglik + 1e-6:
+            return search.polish(start[0])  # EM's approximate likelihood led astray
+        return summit
+
+    def _promote(self, smaller: Search, objective: Objective) -> Search:
+        """Carry a sample's maxima to more data, and search again if the sample misled."""
+        search = self._carry(smaller, self._search(objective))
+        assert search.best is not None
+        # By chance alone, a sample's maximum lies about this far below the larger one.
+        expected = objective.n_rows / smaller.objective.n_rows * (self.constraints.n_free + 4) / 2
+        if search.is_sharp and search.best.rise < 3 * expected and search.best.n_steps <= 8:
+            return search
+        if objective.n_rows <= 3 * self._wide:
+            self._explore(search)
+            return search
+        # A rare state that no sample held shows in the rows that are explained worst.
+        point = search.best.evaluation.point
+        wider = self._search(self.objective.sample(self._wide, self.rng, misfits=point))
+        wider.polish(self._lifted(point, wider.objective))
+        self._explore(wider)
+        return self._carry(wider, search)
+
+    def _carry(self, source: Search, target: Search) -> Search:
+        assert source.best is not None
+        top = source.best.evaluation
+        target.polish(self._lifted(top.point, source.objective), guide=top)
+        # In a sample of dependent rows, luck can lift one hill this far above another.
+        margin = 8 * source.objective.n_rows**0.5
+        if rivals := source.rivals(margin, _N_RIVALS):
+            target.challenge(self._lifted(np.array(rivals), source.objective))
+        return target
+
+    def _lifted(self, points: Floats, sample: Objective) -> Floats:
+        """What never happened in a sample may still happen outside it."""
+        least = np.where(self.constraints.probability, 0.3 / sample.n_rows, -np.inf)
+        lifted = self.constraints.project(np.atleast_2d(np.maximum(points, least)))
+        return lifted.reshape(points.shape)
+
+    def _explore(self, search: Search) -> None:
+        search.explore(self.rng)
+        self.met_tied_values |= search.met_tied_values
+
+    def _search(self, objective: Objective) -> Search:
+        return Search(objective, self.constraints, self.max_steps)

@@ -1,0 +1,58 @@
+"""What a user should know before trusting a fit, in words."""
+
+import numpy as np
+
+from ..arrays import Flags
+from ..estimation.constraints import Constraints
+from ..estimation.newton import Summit
+from ..inference.covariance import Estimate
+
+_MOST_NAMED = 24
+_FAILURES = {
+    "step limit": "it ran out of iterations. Raise max_iter, or try fewer states",
+    "stalled": "it stalled short of a maximum. Try fewer states, or another seed",
+    "collapsed": "a state collapsed onto repeated values, where the likelihood is unbounded. "
+    "Tie the spreads, use fewer states, or choose a family for discrete data",
+}
+
+
+def statuses(estimate: Estimate, constraints: Constraints) -> tuple[str, ...]:
+    fixed = np.isnan(estimate.cov.diagonal())
+    flags = [estimate.on_boundary, estimate.unidentified, fixed]
+    return tuple(np.select(flags, ["boundary", "unidentified", "fixed"], "estimated").tolist())
+
+
+def sentences(
+    summit: Summit,
+    estimate: Estimate,
+    constraints: Constraints,
+    met_tied_values: bool,
+    block: int | None,
+) -> list[str]:
+    def named(flags: Flags, with_values: bool = False) -> str:
+        names = [
+            constraints.parameters[n].name + (f" = {estimate.point[n]:g}" if with_values else "")
+            for n in np.flatnonzero(flags)
+        ]
+        more = len(names) - _MOST_NAMED
+        return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+    if summit.stop != "maximum":
+        return [f"The fit did not converge, so it has no standard errors: {_FAILURES[summit.stop]}."]
+    found = []
+    if met_tied_values:
+        found.append(
+            "Some starts were discarded because a state collapsed onto repeated values, where the "
+            "likelihood is unbounded. Check the data for a stuck reading or a code for missing."
+        )
+    if estimate.on_boundary.any():
+        found.append(
+            f"On a boundary, with no standard error: {named(estimate.on_boundary, True)}. "
+            "The other standard errors take these values as known."
+        )
+    if estimate.unidentified.any():
+        found.append(
+            f"Not identified by the data, with no standard error: {named(estimate.unidentified)}. "
+            "A state may be empty, rarely seen, or like another. Try fewer states."
+        )
+    return found
