@@ -15,7 +15,10 @@ def log(x):
 def log_densities(emission, y):
     """(n, states) by SciPy, with 0 for what is missing."""
     if emission.name == "independent":
-        columns = ((part, y[list(key) if isinstance(key, tuple) else key]) for key, part in emission.items())
+        columns = (
+            (part, y[list(key) if isinstance(key, tuple) else key])
+            for key, part in emission.items()
+        )
         return sum(log_densities(part, column.to_numpy()) for part, column in columns)
     if emission.name == "categorical":
         column = dict(zip(emission.levels, log(emission.prob.T), strict=True))
@@ -26,7 +29,9 @@ def log_densities(emission, y):
         for seen in np.unique(~np.isnan(y), axis=0):
             rows = (~np.isnan(y) == seen).all(axis=1)
             for j in range(emission.n_states if seen.any() else 0):
-                law = stats.multivariate_normal(emission.mean[j, seen], emission.cov[j][seen][:, seen])
+                law = stats.multivariate_normal(
+                    emission.mean[j, seen], emission.cov[j][seen][:, seen]
+                )
                 out[rows, j] = law.logpdf(y[rows][:, seen])
         return out
     y = y[:, None]
@@ -71,7 +76,7 @@ def forward(densities, transition, initial, add=np.logaddexp):
 
 
 def by_recursion(model, y):
-    """The log-likelihood, filtered and smoothed probabilities, and the best path's log probability."""
+    """The log-likelihood, filtered and smoothed probabilities, and the best path's log chance."""
     densities, log_transition = log_densities(model.emission, y), log(model.transition)
     alpha, loglik = forward(densities, model.transition, model.initial)
     beta = np.zeros_like(alpha)
@@ -97,5 +102,7 @@ def gradient(function, x, steps):
 
 def hessian(function, x, steps):
     moves = np.diag(steps)
-    rows = [gradient(function, x + move, steps) - gradient(function, x - move, steps) for move in moves]
+    rows = [
+        gradient(function, x + move, steps) - gradient(function, x - move, steps) for move in moves
+    ]
     return np.array(rows) / (2 * steps[:, None])

@@ -45,6 +45,8 @@ def flattened(values, order):
         for kind, numbers in column.items()
         if kind != "levels"
     ]
-    transition, initial = (np.array(values[kind], dtype=float) for kind in ("transition", "initial"))
+    transition, initial = (
+        np.array(values[kind], dtype=float) for kind in ("transition", "initial")
+    )
     parts = transition[np.ix_(order, order)], np.hstack(tables)[order], initial[order]
     return np.concatenate(parts, axis=None)

@@ -21,7 +21,9 @@ def check(model, y, block=None, sequences=None):
     series = Series.read(model.emission, as_columns(y), sequences)
     likelihood = Likelihood(layout, Passes(series, block, Threads(2)))
     point, parameters = layout.point(model), points.parameters(model.emission, model.n_states)
-    zeros = {n: 0.0 for n, p in enumerate(parameters) if p.support == "probability" and not point[n]}
+    zeros = {
+        n: 0.0 for n, p in enumerate(parameters) if p.support == "probability" and not point[n]
+    }
     free, basis = Constraints(parameters, zeros).basis(point)
     basis = basis[:, free < layout.initials.start] if model.starts_stationary else basis
 

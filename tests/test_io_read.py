@@ -137,7 +137,7 @@ def test_absent_file(tmp_path):
 def test_only_empty_labels_are_missing(read):
     frame, notes = read("t,y\n1,None\n2,\n3,NA\n4,-\n", labels=["y"])
     assert frame["y"].fillna("gap").tolist() == ["None", "gap", "NA", "-"]
-    assert sorted(note.split('"')[1] for note in notes) == ["NA", "None"]
+    assert not notes
 
 
 def test_a_label_may_be_called_total_unless_the_row_adds_up(read):

@@ -30,7 +30,9 @@ def check(model, y, ids=None):
         assert_allclose(smoothed[rows], both, rtol=1e-10, atol=1e-11)
         # Paths may tie, so compare their probabilities.
         densities = plain.log_densities(model.emission, y[rows])
-        assert_allclose(plain.path_logprob(model, densities, path[rows]), best, rtol=1e-12, atol=1e-12)
+        assert_allclose(
+            plain.path_logprob(model, densities, path[rows]), best, rtol=1e-12, atol=1e-12
+        )
     assert_allclose(model.loglik(y, sequences=ids), loglik, rtol=1e-10, atol=1e-12)
 
 
@@ -123,7 +125,13 @@ def test_an_impossible_row_is_named(method, n):
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
-@given(st.integers(1, 6), st.integers(1, 1500), st.floats(-2, 2), st.floats(0, 0.7), st.integers(0, 999))
+@given(
+    st.integers(1, 6),
+    st.integers(1, 1500),
+    st.floats(-2, 2),
+    st.floats(0, 0.7),
+    st.integers(0, 999),
+)
 def test_random_sparse_chains_on_data_from_elsewhere(r, n, log_gap, sparsity, seed):
     rng = np.random.default_rng(seed)
     weights = rng.random((r + 1, r)) * (rng.random((r + 1, r)) > sparsity)

@@ -15,7 +15,9 @@ FAMILIES = {
     "normal": rx.HMM(rx.Normal([0, 2, 6], [1, 0.5, 2]), THREE),
     "categorical": rx.HMM(rx.Categorical([[0.7, 0.2, 0.1], [0.1, 0.2, 0.7]], ["a", "b", "c"]), TWO),
     "mvnormal": rx.HMM(rx.MVNormal([[0, 0, 0], [2, -1, 1]], COVS), TWO),
-    "diagonal": rx.HMM(rx.MVNormal([[0, 0], [2, -1]], [np.diag([1, 2]), np.diag([3, 1])], diagonal=True), TWO),
+    "diagonal": rx.HMM(
+        rx.MVNormal([[0, 0], [2, -1]], [np.diag([1, 2]), np.diag([3, 1])], diagonal=True), TWO
+    ),
     "dict": rx.HMM(
         {
             "rt": rx.Normal([0, 2], [1, 1.5]),
@@ -33,12 +35,18 @@ CHAINS = {
         rx.Poisson([1, 2, 1.5, 3]),
         [[0, 0, 0.6, 0.4], [0, 0, 0.3, 0.7], [0.5, 0.5, 0, 0], [0.8, 0.2, 0, 0]],
     ),
-    "cyclic": rx.HMM(rx.Normal([0, 0.02, 0.04], 1), np.roll(np.eye(3), 1, axis=1), initial=[1, 0, 0]),
+    "cyclic": rx.HMM(
+        rx.Normal([0, 0.02, 0.04], 1), np.roll(np.eye(3), 1, axis=1), initial=[1, 0, 0]
+    ),
     "left to right": rx.HMM(
-        rx.Normal([0, 1, 2], 1), [[0.999, 0.001, 0], [0, 0.9995, 0.0005], [0, 0, 1]], initial=[1, 0, 0]
+        rx.Normal([0, 1, 2], 1),
+        [[0.999, 0.001, 0], [0, 0.9995, 0.0005], [0, 0, 1]],
+        initial=[1, 0, 0],
     ),
     "reducible": rx.HMM(rx.Normal([0, 0.01], 1), np.eye(2), initial=[0.5, 0.5]),
-    "far apart": rx.HMM(rx.Normal([0, 60, 120], 1), [[0.9, 0.1, 0], [0.1, 0.8, 0.1], [0, 0.1, 0.9]]),
+    "far apart": rx.HMM(
+        rx.Normal([0, 60, 120], 1), [[0.9, 0.1, 0], [0.1, 0.8, 0.1], [0, 0.1, 0.9]]
+    ),
     "one state": rx.HMM(rx.Poisson([3]), [[1]]),
 }
 

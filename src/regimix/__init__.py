@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from . import datasets
+
 if TYPE_CHECKING:
     from .families import Categorical, Exponential, MVNormal, Normal, Poisson
     from .fitting import Fit, FitWarning, fit_hmm, load
@@ -18,6 +20,7 @@ __all__ = [
     "MVNormal",
     "Normal",
     "Poisson",
+    "datasets",
     "fit_hmm",
     "load",
 ]

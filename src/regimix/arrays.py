@@ -8,4 +8,4 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
-Flags = NDArray[np.bool_]
+Flags = NDArray[np.bool_] | Any  # NumPy types a reduction along an axis as a possible scalar

@@ -114,8 +114,8 @@ def _values(series: Any) -> Array:
         if series.dtype.kind in "iuf" and series.hasnans:  # a nullable type
             return series.to_numpy(dtype=float, na_value=np.nan)
         return series.to_numpy()
-    if np.ma.isMaskedArray(series):
-        return series.astype(float if series.dtype.kind in "biuf" else object).filled(np.nan)
+    if isinstance(series, np.ma.MaskedArray):
+        return np.ma.filled(series.astype(float if series.dtype.kind in "biuf" else object), np.nan)
     try:
         array = np.asarray(series)
     except ValueError:

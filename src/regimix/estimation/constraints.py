@@ -37,7 +37,9 @@ class Constraints:
             self._fix(position, value)
         rows: dict[tuple[str, int | None], list[int]] = {}
         for position in np.flatnonzero(self.probability).tolist():
-            rows.setdefault((parameters[position].kind, parameters[position].state), []).append(position)
+            rows.setdefault((parameters[position].kind, parameters[position].state), []).append(
+                position
+            )
         for row in rows.values():
             self._settle(np.array(row))
         self.fixed = ~np.isnan(self.values)
@@ -57,9 +59,9 @@ class Constraints:
         points = self._normalise(np.where(self.fixed, self.values, points))
         if self._follows.any():
             weight = np.ones_like(points) if weight is None else weight + 1e-300
-            sums = np.zeros((2, *points.shape))
-            np.add.at(sums, (..., self.leader), [weight * points, weight])
-            means = sums[0][:, self.leader] / sums[1][:, self.leader]
+            sums = np.zeros((len(self.leader), 2, len(points)))
+            np.add.at(sums, self.leader, np.stack([(weight * points).T, weight.T], axis=1))
+            means = (sums[self.leader, 0] / sums[self.leader, 1]).T
             points = np.where(self.fixed, self.values, means)
         return points
 

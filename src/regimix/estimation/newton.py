@@ -54,9 +54,13 @@ def maximise(
         blocked = not admissible(objective, constraints, trial[None])[0]
         there = None if blocked else objective.evaluate(trial, missing=exact)
         rounding = 1e-13 * abs(here.loglik) + 1e-10
-        ratio = -1.0 if there is None else (there.loglik - here.loglik + rounding) / max(gain, 1e-300)
+        ratio = (
+            -1.0 if there is None else (there.loglik - here.loglik + rounding) / max(gain, 1e-300)
+        )
         longest = abs(step).max(initial=0.0)
-        radius = max(radius, 2.5 * longest) if ratio > 0.75 else radius if ratio > 0.25 else longest / 4
+        radius = (
+            max(radius, 2.5 * longest) if ratio > 0.75 else radius if ratio > 0.25 else longest / 4
+        )
         if there is not None and ratio > 0:
             here, last_gain = there, gain
         elif here.missing is None:

@@ -40,7 +40,9 @@ class Quadratic:
         self.roots = np.sqrt(values * self.squared)
         stretch = np.where(self.squared, 2 * self.roots, 1.0)
         jacobian = self.basis * stretch
-        self.complete = jacobian.T @ here.complete @ jacobian - np.diag(2 * self.slope * self.squared)
+        self.complete = jacobian.T @ here.complete @ jacobian - np.diag(
+            2 * self.slope * self.squared
+        )
         self.observed = self.complete - jacobian.T @ _missing(here, guide) @ jacobian
 
         scale = np.sqrt(abs(self.complete.diagonal())) + 1e-150

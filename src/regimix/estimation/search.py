@@ -58,9 +58,8 @@ class Search:
                 tries += 1
                 if self.polish(runs.points[run]).stop == "maximum":
                     bar = max(bar, merit[run])
-        if self.best is None:
-            self.polish(runs.points[runs.merit.argmax()])
-        return before is None or self._rank(self.best) > self._rank(before, _SAME)
+        best = self.best or self.polish(runs.points[runs.merit.argmax()])
+        return before is None or self._rank(best) > self._rank(before, _SAME)
 
     def polish(self, start: Floats, guide: Evaluation | None = None) -> Summit:
         summit = maximise(self.objective, self.constraints, start, self.max_steps, guide)
@@ -84,17 +83,17 @@ class Search:
 
     @property
     def is_sharp(self) -> bool:
-        return self.best is not None and self.best.stop == "maximum" and self.best.sharpness > _SHARP
+        return (
+            self.best is not None and self.best.stop == "maximum" and self.best.sharpness > _SHARP
+        )
 
     def _patience(self) -> int:
-        import os
-        P = eval(os.environ.get("PAT", "(0,1,3,6)"))
         merits = np.array([merit for merit, _ in self._ends])
         gaps = merits.max(initial=-np.inf) - merits
         contested = ((gaps > 0.1) & (gaps < 10)).any()
         if self.is_sharp and not contested:
-            return P[0] if np.count_nonzero(gaps < 0.1) >= _ROUND / 2 else P[1]
-        return P[3] if contested and np.count_nonzero(gaps < 0.1) < len(gaps) / 2 else P[2]
+            return 0 if np.count_nonzero(gaps < 0.1) >= _ROUND / 2 else 1
+        return 8 if contested and np.count_nonzero(gaps < 0.1) < len(gaps) / 2 else 3
 
     def _record(self, runs: Runs) -> None:
         regular = ~runs.collapsed & np.isfinite(runs.merit)

@@ -28,8 +28,7 @@ class Stages:
     met_tied_values: bool = False  # whether runs were discarded for collapsing onto such values
 
     def __post_init__(self) -> None:
-        import os
-        first = max(int(os.environ.get("FIRST", 2048)), 100 * self.constraints.n_free)
+        first = max(2048, 100 * self.constraints.n_free)
         self._wide = first * _GROWTH  # the most rows on which many starts are affordable
         sizes = (first, self._wide, self._wide * _GROWTH)
         self._sizes = [size for size in sizes if size * 3 < self.objective.n_rows]
@@ -58,7 +57,10 @@ class Stages:
             guide = sample.evaluate(runs.points[0], missing=True)
         search = self._search(self.objective)
         summit = search.polish(runs.points[0], guide)
-        if self.objective.evaluate(start[0], missing=False).loglik > summit.evaluation.loglik + 1e-6:
+        if (
+            self.objective.evaluate(start[0], missing=False).loglik
+            > summit.evaluation.loglik + 1e-6
+        ):
             return search.polish(start[0])  # EM's approximate likelihood led astray
         return summit
 

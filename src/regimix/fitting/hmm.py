@@ -97,6 +97,7 @@ def fit_hmm(
         warnings=verdicts.sentences(summit, estimate, constraints, stages.met_tied_values, block),
         block=block,
         columns=tuple(column.name for column in series.source),
+        sequence_column=None if sequences is None else as_columns(sequences)[0].name,
         _cov=estimate.cov if converged and block is None else np.full_like(estimate.cov, np.nan),
         _status=verdicts.statuses(estimate, constraints),
     )

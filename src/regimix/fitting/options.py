@@ -43,9 +43,15 @@ def emission_form(
     if start is None:
         return pooled_family(family, columns, covariance), whole_number(states, "states")
     if not isinstance(start, HMM):
-        raise ValueError(f"start must be a model, such as an HMM or `fit.model`, not {type(start)}.")
+        raise ValueError(
+            f"start must be a model, such as an HMM or `fit.model`, not {type(start)}."
+        )
     form = start.emission
-    own = {key: part.name for key, part in form.items()} if isinstance(form, Independent) else form.name
+    own = (
+        {key: part.name for key, part in form.items()}
+        if isinstance(form, Independent)
+        else form.name
+    )
     if family not in (None, own) or states not in (None, start.n_states):
         raise ValueError(
             f"`start` has the family {own!r} and {start.n_states} states. "
@@ -99,7 +105,9 @@ def ties(parameters: Sequence[Parameter], tied: Iterable[Any] | None) -> list[li
         if isinstance(item, str):
             kinds = list(dict.fromkeys(p.kind for p in parameters if p.state is not None))
             if item == "initial" or not (positions := _of_kind(parameters, item)):
-                raise ValueError(f'"{item}" cannot be tied across states. {suggestion(item, kinds)}')
+                raise ValueError(
+                    f'"{item}" cannot be tied across states. {suggestion(item, kinds)}'
+                )
             groups += _grouped(parameters, positions, "key")
             continue
         groups.append([position for name in item for position in _find(parameters, name)])
@@ -112,7 +120,9 @@ def ties(parameters: Sequence[Parameter], tied: Iterable[Any] | None) -> list[li
     return groups
 
 
-def fixed_values(parameters: Sequence[Parameter], fixed: Mapping[str, Any] | None) -> dict[int, float]:
+def fixed_values(
+    parameters: Sequence[Parameter], fixed: Mapping[str, Any] | None
+) -> dict[int, float]:
     """A full name takes a number. A kind takes one number, or one for each of its parameters."""
     if not isinstance(fixed, Mapping | None):
         raise ValueError('fixed must map names to values, such as {"sd[0]": 1.0}.')
@@ -120,7 +130,9 @@ def fixed_values(parameters: Sequence[Parameter], fixed: Mapping[str, Any] | Non
     for name, given in (fixed or {}).items():
         positions, numbers = _find(parameters, name), checked(np.ravel(given), name, "real", 1)
         if len(numbers) not in (1, len(positions)):
-            raise ValueError(f'fixed["{name}"] needs 1 or {len(positions)} values, not {len(numbers)}.')
+            raise ValueError(
+                f'fixed["{name}"] needs 1 or {len(positions)} values, not {len(numbers)}.'
+            )
         for position, value in zip(positions, np.resize(numbers, len(positions)), strict=True):
             support = parameters[position].support
             if support != "real" and (value < 0 or (value == 0 and support == "positive")):

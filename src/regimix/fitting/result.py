@@ -33,6 +33,7 @@ class Fit:
     warnings: list[str]
     block: int | None
     columns: tuple[Hashable, ...]  # the names of the columns fitted; None for one without a name
+    sequence_column: Hashable | None  # the name of the sequence ids, if they had one
     _cov: Floats
     _status: tuple[str, ...]
 
@@ -86,7 +87,7 @@ class Fit:
         return summary.text(self, level)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write versioned JSON that `regimix.load` reads. A failed write leaves `path` as it was."""
+        """Write versioned JSON that `regimix.load` reads. A failed write changes nothing."""
         storage.write(vars(self), path)
 
     @cached_property

@@ -1,6 +1,7 @@
 """A fit's fields as versioned JSON. Every later release must read every earlier version."""
 
 import json
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -22,10 +23,11 @@ def write(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
         "version": _VERSION,
         "hmm": fields["model"].describe(),
         "columns": as_label(fields["columns"]),
+        "sequence_column": as_label(fields["sequence_column"]),
         "block": fields["block"],
         **{name: fields[name] for name in _PLAIN},
         "status": fields["_status"],
-        "cov": np.where(np.isnan(cov), None, cov).tolist(),
+        "cov": [[None if math.isnan(x) else x for x in row] for row in cov.tolist()],
     }
     try:
         text = json.dumps(document, allow_nan=False)
@@ -62,7 +64,10 @@ def _fields(document: dict[str, Any]) -> dict[str, Any]:
     for name, kind in {**_PLAIN, "block": int | None, "columns": list, "status": list}.items():
         if not isinstance(document[name], (int, float) if kind is float else kind):
             raise ValueError(f'"{name}" has the wrong type')
-    cov, size = np.array(document["cov"], dtype=float), len(points.parameters(model.emission, model.n_states))
+    cov, size = (
+        np.array(document["cov"], dtype=float),
+        len(points.parameters(model.emission, model.n_states)),
+    )
     if cov.shape != (size, size) or len(document["status"]) != size:
         raise ValueError(f'"cov" and "status" must cover {size} parameters')
     if len(document["columns"]) != model.emission.n_columns:
@@ -70,6 +75,7 @@ def _fields(document: dict[str, Any]) -> dict[str, Any]:
     return {
         "model": model,
         "columns": as_label(document["columns"]),
+        "sequence_column": as_label(document["sequence_column"]),
         **{name: document[name] for name in [*_PLAIN, "block"]},
         "_status": tuple(document["status"]),
         "_cov": cov,

@@ -32,13 +32,15 @@ def sentences(
     def named(flags: Flags, with_values: bool = False) -> str:
         names = [
             constraints.parameters[n].name + (f" = {estimate.point[n]:g}" if with_values else "")
-            for n in np.flatnonzero(flags)
+            for n in np.flatnonzero(flags).tolist()
         ]
         more = len(names) - _MOST_NAMED
         return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
     if summit.stop != "maximum":
-        return [f"The fit did not converge, so it has no standard errors: {_FAILURES[summit.stop]}."]
+        return [
+            f"The fit did not converge, so it has no standard errors: {_FAILURES[summit.stop]}."
+        ]
     found = []
     if met_tied_values:
         found.append(

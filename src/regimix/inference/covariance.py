@@ -54,4 +54,6 @@ def at_maximum(
     invalid = unidentified | on_boundary | (spread == 0)
     cov[invalid] = cov[:, invalid] = np.nan
     loglik = top.loglik + top.score @ move
-    return Estimate(point, float(loglik), (cov + cov.T) / 2, on_boundary, unidentified & ~on_boundary)
+    return Estimate(
+        point, float(loglik), (cov + cov.T) / 2, on_boundary, unidentified & ~on_boundary
+    )

@@ -1,6 +1,7 @@
 """Read and write the CSV files of the commands."""
 
-from regimix.io.read import read_columns
-from regimix.io.write import write_csv
+from .labels import categories
+from .read import read_columns
+from .write import write_csv
 
-__all__ = ["read_columns", "write_csv"]
+__all__ = ["categories", "read_columns", "write_csv"]

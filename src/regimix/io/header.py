@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
 
-from regimix.io.escape import unescape
+from .escape import unescape
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
 _NUMERAL = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")

@@ -1,6 +1,7 @@
 """Turn columns of text into numbers, settling what points and commas mean."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,18 @@ _TYPOGRAPHY = str.maketrans("−\u00a0\u2009\u202f\u2019", "-   '")
 
 
 def parse_numbers(
-    text: pd.DataFrame, decimal: str | None, *, prefer_point: bool, notes: list[str]
+    text: pd.DataFrame,
+    decimal: str | None,
+    declared: Sequence[str],
+    *,
+    prefer_point: bool,
+    notes: list[str],
 ) -> pd.DataFrame:
     """Read all columns with the one decimal mark that fits every cell."""
     codes, cells = pd.factorize(text.to_numpy().ravel())  # each distinct cell is parsed once
     plain = [cell.translate(_TYPOGRAPHY).strip().lower() for cell in cells]
+    if codes_for_gaps := {code.strip().lower() for code in declared}:
+        plain = ["" if cell in codes_for_gaps else cell for cell in plain]
 
     def place(cell: int) -> str:
         row, column = divmod(int(np.argmax(codes == cell)), text.shape[1])
@@ -59,4 +67,6 @@ def parse_numbers(
     for i in np.flatnonzero(np.isnan(values)).tolist():
         if plain[i] not in ("", "na", "nan"):
             notes.append(f'{place(i)}; read every "{cells[i]}" as missing.')
+    for code in codes_for_gaps:  # -999 also stands for -999,00
+        values[values == pd.to_numeric(code.replace(",", "."), errors="coerce")] = np.nan
     return pd.DataFrame(values[codes].reshape(text.shape), columns=text.columns)

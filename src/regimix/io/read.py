@@ -11,10 +11,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from regimix.io.escape import unescape
-from regimix.io.header import SEPARATORS, find_header
-from regimix.io.numerals import MISSING, parse_numbers
-from regimix.io.rows import rectangular, totals_word
+from .escape import unescape
+from .header import SEPARATORS, find_header
+from .numerals import parse_numbers
+from .rows import rectangular, totals_word
 
 # From 3.1 pandas always reads floats exactly, and warns about this option.
 _PANDAS = tuple(int(part) for part in pd.__version__.split(".")[:2])
@@ -27,13 +27,15 @@ def read_columns(
     numbers: Sequence[str] = (),
     labels: Sequence[str] = (),
     decimal: str | None = None,
+    missing: Sequence[str] = (),
     only: Literal["numbers", "labels"] | None = None,
 ) -> tuple[pd.DataFrame, list[str]]:
     """Return the columns asked for, and a note for each guess made while reading them.
 
     `numbers` are float64 and `labels` are text; both have NaN for missing values. `decimal` is
-    "." or ",". With `only`, the file's one other column is read as that kind and comes first in
-    the frame. The path `-` is standard input. Any fault in the file raises a ValueError.
+    "." or ",", and `missing` lists more spellings of a missing number. With `only`, the file's one
+    other column is read as that kind and comes first in the frame. The path `-` is standard
+    input. Any fault in the file raises a ValueError.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f'--decimal is "{decimal}", but it must be "." or ",".')
@@ -79,7 +81,7 @@ def read_columns(
     frame = parse(
         list(positions),
         dtype={positions[name]: object for name in labels},
-        na_values={positions[name]: ["", "NA", "NaN", "nan"] for name in numbers},
+        na_values={positions[name]: ["", "NA", "NaN", "nan", *missing] for name in numbers},
     )
     for name in labels:
         frame[name] = _labels(frame[name], notes)
@@ -92,7 +94,9 @@ def read_columns(
         prefer_point = header.separator == "," or decimal == "."
         if decimal == "," or not _is_settled(frame[numbers], prefer_point or b"." not in body):
             text = parse(numbers, dtype=object, na_filter=False)
-            frame[numbers] = parse_numbers(text, decimal, prefer_point=prefer_point, notes=notes)
+            frame[numbers] = parse_numbers(
+                text, decimal, missing, prefer_point=prefer_point, notes=notes
+            )
         frame[numbers] = frame[numbers].astype(np.float64)
     if word := totals_word(body, separator):
         _check_last_row(frame, word, numbers, notes)
@@ -135,12 +139,6 @@ def _labels(cells: pd.Series, notes: list[str]) -> pd.Series:
     labels = [unescape(cell) or None for cell in distinct]
     if any(cell != cell.strip() and not cell.startswith("'") for cell in distinct):
         notes.append(f'Ignored the spaces around labels in column "{cells.name}".')
-    for label in dict.fromkeys(labels):
-        if label and (label.lower() in MISSING - {"-", "--"} or label == cells.name):
-            notes.append(
-                f'Kept "{label}" as a label in column "{cells.name}". '
-                "Only empty cells are missing labels."
-            )
     return pd.Series(labels).take(codes).reset_index(drop=True)
 
 

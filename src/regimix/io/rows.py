@@ -4,7 +4,7 @@ import csv
 import io
 import re
 
-from regimix.io.header import Header
+from .header import Header
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|mean|average):?", re.I)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from regimix.atomic import replacing
-from regimix.io.escape import escape
+from ..atomic import replacing
+from .escape import escape
 
 _CHUNK_ROWS = 100_000
 

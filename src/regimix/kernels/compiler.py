@@ -55,7 +55,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         if not self.given and started.data["dispatcher"].py_func.__module__.startswith(__package__):
             self.given = True
-            print("regimix: compiling for this machine; later runs skip this.", file=sys.stderr)
+            print("regimix: compiling for this machine, once for each part used.", file=sys.stderr)
 
     def on_end(self, ended: Any) -> None:
         pass

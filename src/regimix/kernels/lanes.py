@@ -199,7 +199,9 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kinds, indices = [index], [values[1]]
     if isinstance(index, types.BaseTuple):
         kinds, indices = list(index), cgutils.unpack_tuple(builder, values[1])
-    positions = [context.cast(builder, *index, types.intp) for index in zip(indices, kinds, strict=True)]
+    positions = [
+        context.cast(builder, *index, types.intp) for index in zip(indices, kinds, strict=True)
+    ]
     if len(positions) < view.array.ndim:
         positions.append(ir.IntType(64)(0))
     positions[-1] = builder.mul(positions[-1], ir.IntType(64)(LANES))
@@ -240,7 +242,9 @@ def row(typing: Any, view: Any, index: Any, length: Any) -> Any:
     element = view.number(view, types.UniTuple(types.intp, 2))
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        indices = [cgutils.pack_array(builder, [values[1], values[1].type(k)]) for k in range(len(result))]
+        indices = [
+            cgutils.pack_array(builder, [values[1], values[1].type(k)]) for k in range(len(result))
+        ]
         numbers = [_load(context, builder, element, [values[0], pair]) for pair in indices]
         return context.make_tuple(builder, result, numbers)
 

@@ -75,7 +75,9 @@ class Chunk:
         return Tiles(self.blocks.series.columns, *located, copies=self.copies, keep=self.keep)
 
 
-def cut(series: Series, segment: int | None, n_states: int, copies: int, reuse: bool) -> list[Chunk]:
+def cut(
+    series: Series, segment: int | None, n_states: int, copies: int, reuse: bool
+) -> list[Chunk]:
     """Chunks of equal size, chosen by the problem alone and never by the number of threads."""
     n_rows = len(series)
     cells = n_rows * copies * max(n_states, len(series.columns))

@@ -45,7 +45,9 @@ class HMM:
         if isinstance(emission, Mapping):
             emission = Independent(emission)
         if not isinstance(emission, Family):
-            raise ValueError(f"emission must be a family such as Poisson([1, 4]), not {emission!r}.")
+            raise ValueError(
+                f"emission must be a family such as Poisson([1, 4]), not {emission!r}."
+            )
         r = emission.n_states
         transition = checked(transition, "transition", "probability", 2)
         if transition.shape != (r, r):
@@ -139,5 +141,7 @@ class HMM:
 def checked_initial(initial: Any, n_states: int) -> Floats:
     distribution = checked(initial, "initial", "probability", 1)
     if len(distribution) != n_states:
-        raise ValueError(f"initial has {len(distribution)} entries. Give one for each of {n_states} states.")
+        raise ValueError(
+            f"initial has {len(distribution)} entries. Give one for each of {n_states} states."
+        )
     return distribution

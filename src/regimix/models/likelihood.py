@@ -177,7 +177,9 @@ class Likelihood:
             batch, stationary = self.batch(group.take(range(size), axis=0, mode="clip"))
             totals = self._em_passes.run(batch, _totals, operator.add, both_ways=True)
             parts.append([*vars(totals).values(), stationary])
-        *sums, stationary = (np.concatenate(part)[: len(points)] for part in zip(*parts, strict=True))
+        *sums, stationary = (
+            np.concatenate(part)[: len(points)] for part in zip(*parts, strict=True)
+        )
         return _Totals(*sums), stationary
 
     def _stationary_score(self, totals: _Totals) -> Floats:

@@ -31,9 +31,13 @@ class Layout:
     def split(self, points: Array) -> tuple[Array, Array, Array]:
         rows, k = (*points.shape[:-1], self.n_states), len(self.family.entries)
         transition, tables = points[..., self.transitions], points[..., self.tables]
-        return transition.reshape(*rows, rows[-1]), tables.reshape(*rows, k), points[..., self.initials]
+        return (
+            transition.reshape(*rows, rows[-1]),
+            tables.reshape(*rows, k),
+            points[..., self.initials],
+        )
 
-    def join(self, transition: Floats, tables: Floats, initial: Floats) -> Floats:
+    def join(self, transition: Array, tables: Array, initial: Array) -> Array:
         flat = (*initial.shape[:-1], -1)
         return np.concatenate([transition.reshape(flat), tables.reshape(flat), initial], axis=-1)
 

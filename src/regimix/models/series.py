@@ -75,11 +75,15 @@ def _group(sequences: Any, data: Column) -> tuple[Integers, Integers | None]:
         raise ValueError(f"sequences is {sequences!r}. {advice}")
     ids, *others = as_columns(sequences)
     if others or len(ids.values) != len(data.values):
-        raise ValueError(f"The data has {len(data.values)} rows, for {len(ids.values)} ids. {advice}")
+        raise ValueError(
+            f"The data has {len(data.values)} rows, for {len(ids.values)} ids. {advice}"
+        )
     if not (ids.index is None or data.index is None or ids.index.equals(data.index)):
         raise ValueError("`sequences` and the data have different indexes. Align them first.")
     if (unknown := pd.isna(ids.values)).any():
-        raise ValueError(f"The sequence id is missing in {data.place(int(unknown.argmax()))}. {advice}")
+        raise ValueError(
+            f"The sequence id is missing in {data.place(int(unknown.argmax()))}. {advice}"
+        )
     runs = np.flatnonzero(np.concatenate([[True], ids.values[1:] != ids.values[:-1], [True]]))
     if pd.Index(ids.values[runs[:-1]]).is_unique:
         return runs, None

@@ -22,7 +22,7 @@ class Proposals:
         scores = family.scores(family.prepare(family.table[None]), self.values)
         scores = scores.reshape(len(family.entries), -1)[:, :n]
         self.spread = np.sqrt((scores**2).mean(axis=1)) + 1e-300
-        self.scores, self.seen = _running(scores), _running(scores.any(axis=0))
+        self.scores, self.seen = _running(scores), _running(np.any(scores, axis=0))
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         r = self.layout.n_states
@@ -35,7 +35,9 @@ class Proposals:
             to_new = abs(squares + squares[new, None] - 2 * features[new] @ features.T)
             distance = to_new if j == 0 else np.minimum(distance, to_new)
         uniform = np.full((count, r), 1 / r)
-        return self.layout.arranged(self.layout.join(_chains(count, r, rng), tables[chosen], uniform))
+        return self.layout.arranged(
+            self.layout.join(_chains(count, r, rng), tables[chosen], uniform)
+        )
 
     def neighbours(self, point: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Most take a state that adds little, and put it where the data is poorly explained.

@@ -27,7 +27,12 @@ class Tiles:
         keep: bool = False,
     ) -> None:
         self.columns, self.keep = columns, keep
-        self.starts, self.lengths, self.opening, self.remaining = starts, lengths, opening, remaining
+        self.starts, self.lengths, self.opening, self.remaining = (
+            starts,
+            lengths,
+            opening,
+            remaining,
+        )
         self.rows = slice(int(starts.min()), int((starts + lengths).max()))
 
         order = (-lengths).argsort(kind="stable")
@@ -62,7 +67,7 @@ class Tiles:
         transpose.to_rows(tiled, self._starts, self._lengths, self.bounds, out)
 
     def windows(self, width: int, after: bool) -> "Tiles":
-        """The rows just before each seam that opens a block, then those `after` each closing one."""
+        """The rows just before each opening seam, and then those `after` each closing one."""
         if (width, after) not in self._windows:
             width_before = min(width, int(self.lengths.max()))
             before = self.starts[self.opening == CONTINUES] - width_before

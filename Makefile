@@ -1,0 +1,31 @@
+# Each target sets up what it needs in $(VENV), from plain Python and pip.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test lint benchmark study
+
+demo: $(VENV)/.has-core
+	$(BIN)/regimix hmm src/regimix/datasets/earthquakes.csv --column count --family poisson --states 2
+
+test: $(VENV)/.has-test
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(VENV)/.has-benchmark
+	$(BIN)/python benchmarks/speed.py
+
+study: $(VENV)/.has-benchmark
+	$(BIN)/python benchmarks/search.py
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".$(if $(filter-out core,$*),[$*])"
+	touch $@

@@ -1,0 +1,5 @@
+"""`python -m regimix`."""
+
+from .cli import main
+
+main()

@@ -1,0 +1,67 @@
+"""The `regimix` command. Commands import the library when they run, so that help comes at once."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from .. import __version__, datasets
+from .decode import decode
+from .hmm import hmm
+from .simulate import simulate
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"regimix {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _regimix(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Fit hidden Markov models, with standard errors.
+
+    \b
+    Try:
+      regimix example > earthquakes.csv
+      regimix hmm earthquakes.csv --column count --family poisson --states 2
+    """
+
+
+def example() -> None:
+    """Print yearly earthquake counts as CSV, to try things on.
+
+    They count the world's earthquakes of magnitude 7 or more. Credit: US Geological Survey.
+    """
+    print(datasets.EARTHQUAKES.read_text(), end="")
+
+
+for _command in (hmm, decode, simulate, example):
+    app.command()(_command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="regimix")
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except ValueError as error:
+        problem = str(error)
+    except MemoryError:
+        problem = "There is not enough memory. Use fewer rows or fewer states."
+    else:
+        return
+    print(f"Error: {problem}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,37 @@
+"""`regimix simulate`."""
+
+from typing import Annotated
+
+from . import options, output
+from .options import option
+
+
+def simulate(
+    model: options.ModelFile,
+    n: Annotated[int, option("-n", "--rows", metavar="N", min=1, help="How many rows to draw.")],
+    out: options.Out = None,
+    as_json: options.Json = False,
+    seed: options.Seed = 0,
+) -> None:
+    """Draw a new series from a saved fit.
+
+    Writes CSV with the fit's columns, and the hidden "state" of each row.
+
+    \b
+    Example:
+      regimix simulate fit.json -n 1000 --seed 1 --out new.csv
+    """
+    import pandas as pd
+
+    from ..fitting import load
+
+    output.check_destination(out, model)
+    fit = load(model)
+    y, states = fit.model.simulate(n, seed)
+    spare = ["y"] if len(fit.columns) == 1 else [f"y{c}" for c in range(len(fit.columns))]
+    names = spare if None in fit.columns else list(map(str, fit.columns))
+    frame = pd.DataFrame(y).set_axis(names, axis=1)
+    if fit.sequence_column is not None and str(fit.sequence_column) not in frame:
+        frame.insert(0, str(fit.sequence_column), 1)  # `decode` will look for it
+    given = [values for _, values in frame.items()]
+    output.write_table(given, {"state": states}, out, as_json, n=n)

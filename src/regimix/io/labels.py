@@ -1,0 +1,57 @@
+"""Turn a column of text into categories, settling which of them stand for a missing value."""
+
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+
+import pandas as pd
+
+from .numerals import MISSING
+
+_MARKERS = MISSING - {"none", "-", "--"}  # those three are ordinary labels too
+
+
+def categories(
+    cells: pd.Series,
+    notes: list[str],
+    declared: Sequence[str] = (),
+    levels: Sequence[Hashable] | None = None,
+) -> pd.Series:
+    """The labels of a fit's `levels`, if there are any, and else numbers if all labels are.
+
+    Once anything is `declared` missing, nothing else is guessed to be.
+    """
+    codes, distinct = pd.factorize(cells)
+    known = {str(level): level for level in levels or ()}
+    gaps = [text for text in distinct if text in declared]
+    if not declared:
+        gaps = [text for text in distinct if text.lower() in _MARKERS and text not in known]
+    numbers = {text: _as_number(text) for text in distinct if text not in gaps}
+    numeric = None not in numbers.values() and len(set(numbers.values())) == len(numbers)
+
+    def place(text: str) -> str:
+        return f'Column "{cells.name}" is "{text}" in row {cells.eq(text).argmax() + 1}'
+
+    for text in () if declared else gaps:
+        if levels is None and not numeric:
+            raise ValueError(
+                f"{place(text)}, which may be a label or a missing value. "
+                f'Pass --missing "{text}" if it is missing, or --missing "" if it is a label.'
+            )
+        notes.append(f'{place(text)}; read every "{text}" as missing.')
+    if cells.name in numbers and cells.name not in known:
+        notes.append(f"{place(cells.name)}. Delete that row if it repeats the header.")
+
+    labels = [
+        known.get(t, numbers[t] if numeric else t) if t in numbers else None for t in distinct
+    ]
+    values = pd.Series([*labels, None], dtype=object).to_numpy()[codes]  # missing has code -1
+    return pd.Series(values, cells.index, dtype=object, name=cells.name)
+
+
+def _as_number(text: str) -> int | float | None:
+    """The number that is written exactly so. `07` is not one, so it stays apart from `7`."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            if repr(number := kind(text)) == text and text[-1].isdigit():
+                return number
+    return None
