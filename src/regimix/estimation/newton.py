@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..objective import Evaluation, Objective
 from .constraints import Constraints
-from .em import admissible
+from .em import admissible, climb
 from .quadratic import Quadratic
 
 Stop = Literal["maximum", "step limit", "stalled", "collapsed"]
@@ -40,8 +40,10 @@ def maximise(
     here = objective.evaluate(start, missing=not thrifty)
     model = Quadratic(here, constraints, guide)
     radius, last_gain = max(1.0, 4 * abs(model.gradient).max(initial=0.0)), np.inf
-    n_steps, blocked, base = 0, False, here.loglik
+    n_steps, base = 0, here.loglik
     while n_steps < max_steps:
+        if n_steps % 20 == 19 and _collapsing(objective, constraints, here.point):
+            break
         step, gain = model.step(radius)
         if here.missing is not None:
             guide = here
@@ -51,8 +53,8 @@ def maximise(
         exact = not thrifty or gain * pace < tolerance / 4 or (pace > 0.2 and here.missing is None)
         trial = model.point_after(step)
         n_steps += 1
-        blocked = not admissible(objective, constraints, trial[None])[0]
-        there = None if blocked else objective.evaluate(trial, missing=exact)
+        allowed = admissible(objective, constraints, trial[None])[0]
+        there = objective.evaluate(trial, missing=exact) if allowed else None
         rounding = 1e-13 * abs(here.loglik) + 1e-10
         ratio = (
             -1.0 if there is None else (there.loglik - here.loglik + rounding) / max(gain, 1e-300)
@@ -72,9 +74,14 @@ def maximise(
     if here.missing is None:
         here = objective.evaluate(here.point, missing=True)
         model = Quadratic(here, constraints)
-    stop: Stop = "collapsed" if blocked else "stalled"
-    if n_steps == max_steps and model.step(radius)[1] >= tolerance:
-        stop = "step limit"
-    elif model.step(1.0)[1] < 1e-3:
+    stop: Stop = "step limit" if n_steps == max_steps else "stalled"
+    if model.step(1.0)[1] < (tolerance if n_steps == max_steps else 1e-3):
         stop = "maximum"
+    elif _collapsing(objective, constraints, here.point):
+        stop = "collapsed"
     return Summit(here, stop, n_steps, here.loglik - base, model.curvature.min(initial=1.0))
+
+
+def _collapsing(objective: Objective, constraints: Constraints, point: Floats) -> bool:
+    """Newton's method only creeps towards a collapse, which EM reaches in a few steps."""
+    return bool(climb(objective, constraints, point[None], 4).collapsed[0])

@@ -104,7 +104,7 @@ class Family(ABC):
         return np.zeros(tables.shape[:-1], dtype=bool)
 
     def log_width(self, tables: Floats) -> Floats:
-        """(models, r): for a family that can collapse, the log of each state's spread."""
+        """(models, r): the log of each state's spread, if it can shrink around any few rows."""
         return np.zeros(tables.shape[:-1])
 
     @classmethod

@@ -60,6 +60,3 @@ class Exponential(Formulas):
     def collapsed(self, tables: Floats) -> Flags:
         rate = tables[..., 0]
         return rate > 1e20 * rate.min(axis=-1, keepdims=True)  # onto values of exactly 0
-
-    def log_width(self, tables: Floats) -> Floats:
-        return -np.log(tables[..., 0])

@@ -81,6 +81,8 @@ def fit_hmm(
         progress or (lambda task, share: None),
     )
     with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
+        if (constraints.values == 0).any():  # zeros may rule the data out, whatever the rest is
+            likelihood.require_possible(constraints.project(layout.plain_point()[None])[0])
         summit = stages.from_start(layout.point(start)) if start else stages.from_anywhere()
         top = summit.evaluation
         estimate = at_maximum(top, constraints, *layout.completed(top.point))
@@ -88,13 +90,16 @@ def fit_hmm(
         estimate = estimate.permuted(structure.ordering(layout, constraints, estimate.point))
 
     converged = summit.stop == "maximum"
+    sentences = verdicts.on_search(summit, stages.met_tied_values)
+    sentences += verdicts.on_chain(layout, estimate, converged, block)
+    sentences += verdicts.on_parameters(estimate, constraints) if converged else []
     fit = Fit(
         model=layout.model(estimate.point),
         loglik=estimate.loglik,
         n=series.n_observed,
         n_params=constraints.n_free,
         converged=converged,
-        warnings=verdicts.sentences(summit, estimate, constraints, stages.met_tied_values, block),
+        warnings=sentences,
         block=block,
         columns=tuple(column.name for column in series.source),
         sequence_column=None if sequences is None else as_columns(sequences)[0].name,

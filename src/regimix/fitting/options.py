@@ -12,6 +12,7 @@ from ..models import HMM
 from ..parameters import Parameter, checked, whole_number
 
 COVARIANCES = ("full", "diagonal", "spherical", "shared")
+MOST_PARAMETERS = 5000  # memory grows as their square, and time as their cube
 
 
 def choice(value: Any, name: str, choices: Sequence[str]) -> None:
@@ -32,6 +33,16 @@ def require_enough(n_observed: int, n_states: int) -> None:
         raise ValueError(
             f"The data has {n_observed} observed row(s), which cannot show {n_states} states. "
             "Use more data, or fewer states."
+        )
+
+
+def require_tractable(form: Family, n_states: int) -> None:
+    count = n_states * (n_states + len(form.entries) + 1)
+    if count > MOST_PARAMETERS:
+        raise ValueError(
+            f"{n_states:,} states with {len(form.entries):,} emission parameter(s) each make "
+            f"{count:,} parameters, and the limit is {MOST_PARAMETERS:,}. Use fewer states, "
+            'columns or labels, or covariance="diagonal".'
         )
 
 

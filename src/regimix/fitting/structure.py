@@ -24,6 +24,7 @@ def build(
     fixed: Mapping[str, Any] | None,
     covariance: str,
 ) -> tuple[Layout, Constraints]:
+    options.require_tractable(form, n_states)
     parameters = points.parameters(form, n_states)
     layout = Layout(form, n_states, stationary=False, irreducible=True)
     positions = np.arange(len(parameters))
@@ -37,6 +38,9 @@ def build(
         zeros = positions[layout.point(start) == 0].tolist()
         known = {n: 0.0 for n in zeros if parameters[n].support == "probability"} | known
     ties = options.ties(parameters, tied) + options.covariance_ties(parameters, covariance)
+
+    if block == 1 and not known.keys() & set(transitions.flat):  # single rows show no moves
+        ties += options.ties(parameters, ["transition"])
 
     allowed = Constraints(parameters, known, ties).values[transitions] != 0
     layout.irreducible = bool(chain.recurrent_states(allowed).all())

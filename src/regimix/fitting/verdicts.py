@@ -6,6 +6,8 @@ from ..arrays import Flags
 from ..estimation.constraints import Constraints
 from ..estimation.newton import Summit
 from ..inference.covariance import Estimate
+from ..models import chain
+from ..models.points import Layout
 
 _MOST_NAMED = 24
 _FAILURES = {
@@ -22,13 +24,40 @@ def statuses(estimate: Estimate, constraints: Constraints) -> tuple[str, ...]:
     return tuple(np.select(flags, ["boundary", "unidentified", "fixed"], "estimated").tolist())
 
 
-def sentences(
-    summit: Summit,
-    estimate: Estimate,
-    constraints: Constraints,
-    met_tied_values: bool,
-    block: int | None,
-) -> list[str]:
+def on_search(summit: Summit, met_tied_values: bool) -> list[str]:
+    if summit.stop != "maximum":
+        reason = _FAILURES[summit.stop]
+        return [f"The fit did not converge, so it has no standard errors: {reason}."]
+    if met_tied_values:
+        return [
+            "Some starts were discarded because a state collapsed onto repeated values, where the "
+            "likelihood is unbounded. Check the data for a stuck reading or a code for missing."
+        ]
+    return []
+
+
+def on_chain(layout: Layout, estimate: Estimate, converged: bool, block: int | None) -> list[str]:
+    found = []
+    if block == 1 and layout.n_states > 1:
+        found.append(
+            "Blocks of one row show no moves, so the transitions are not identified: only the "
+            "emissions and the states' long-run shares are. Use longer blocks."
+        )
+    moves = layout.split(estimate.point)[0] > 1e-3
+    if not converged and (layout.stationary or block) and not chain.recurrent_states(moves).any():
+        found.append(
+            "Some states hardly ever lead to each other, which leaves the stationary distribution "
+            'ill defined. Try initial="free", without blocks.'
+        )
+    if layout.numbering == "by mean" and (np.diff(layout.locations(estimate.point)) < 0).any():
+        found.append(
+            "The states are not in order of their means, because no maximum in that order obeys "
+            "`fixed`, `tied` and `initial`. Check that they refer to the states you meant."
+        )
+    return found
+
+
+def on_parameters(estimate: Estimate, constraints: Constraints) -> list[str]:
     def named(flags: Flags, with_values: bool = False) -> str:
         names = [
             constraints.parameters[n].name + (f" = {estimate.point[n]:g}" if with_values else "")
@@ -37,16 +66,7 @@ def sentences(
         more = len(names) - _MOST_NAMED
         return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
-    if summit.stop != "maximum":
-        return [
-            f"The fit did not converge, so it has no standard errors: {_FAILURES[summit.stop]}."
-        ]
     found = []
-    if met_tied_values:
-        found.append(
-            "Some starts were discarded because a state collapsed onto repeated values, where the "
-            "likelihood is unbounded. Check the data for a stuck reading or a code for missing."
-        )
     if estimate.on_boundary.any():
         found.append(
             f"On a boundary, with no standard error: {named(estimate.on_boundary, True)}. "

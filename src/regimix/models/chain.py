@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Flags, Floats
+from ..arrays import Array, Flags, Floats
 
 
-def recurrent_states(transition: Floats) -> Flags:
+def recurrent_states(transition: Array) -> Flags:
     """The states that every state leads to. There are none if the chain has two closed classes."""
     reaches = (transition > 0) | np.eye(len(transition), dtype=bool)
     for _ in range(len(transition).bit_length()):

@@ -1,6 +1,5 @@
 """The hidden Markov model as a value."""
 
-import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -87,8 +86,7 @@ class HMM:
         blocks of that many rows, and each block after the first starts from the stationary law.
         """
         passes, batch = self._prepare(y, sequences, threads, block)
-        total = passes.run(batch, lambda s: s.lane_logliks.sum(), operator.add, both_ways=False)
-        return float(total + self.emission.constant(passes.series.columns))
+        return float(passes.loglik(batch) + self.emission.constant(passes.series.columns))
 
     def filter(self, y: Any, *, sequences: Any = None, threads: int | None = None) -> Any:
         """(n, states): each row's state probabilities, from that row and earlier ones."""

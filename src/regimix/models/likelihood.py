@@ -11,7 +11,7 @@ from ..arrays import Flags, Floats
 from ..kernels.memory import collect
 from ..kernels.vector_math import LANES
 from ..objective import Evaluation
-from . import chain, sampling
+from . import chain, sampling, states
 from .information import ScoreVariance, score_variance
 from .passes import Passes
 from .points import Layout
@@ -20,6 +20,7 @@ from .sweep import Batch, Sweep
 from .tiles import RESTARTS, STARTS
 
 _EM_BLOCK = 1024  # EM only searches, so it splits long sequences rather than pay for seams
+_EMPTY = 1e-100  # a smaller weight is rounding, and says nothing of where a state belongs
 _FEW_ROWS = 10  # for each column: so few rows can lie close together by chance
 
 
@@ -130,21 +131,27 @@ class Likelihood:
             initial * totals.openings[:, 0],
         )
         weight = self._weight(points, totals, stationary)
-        return totals.loglik + self._constant, np.where(weight > 1e-250, better, points), weight
+        return totals.loglik + self._constant, np.where(weight > _EMPTY, better, points), weight
 
     def collapsed(self, points: Floats) -> Flags:
         return self.layout.family.collapsed(self.layout.split(points)[1]).any(axis=-1)
 
     def handicap(self, points: Floats, weight: Floats) -> Floats:
-        """A state of few rows gets no credit for being much narrower than the others."""
+        """A state of few rows that is much narrower than the others loses three rows' credit."""
         layout, family = self.layout, self.layout.family
         rows = layout.split(weight)[1].max(axis=-1)
         width = family.log_width(layout.split(points)[1])
         narrowing = np.maximum(width.max(axis=-1, keepdims=True) - width - family.n_columns, 0.0)
-        handicap = np.vecdot(narrowing, rows * (rows < _FEW_ROWS * family.n_columns))
+        per_column, lucky = rows / family.n_columns, np.minimum(rows, 3 * family.n_columns)
+        handicap = np.vecdot(narrowing, np.where(per_column < _FEW_ROWS, lucky, 0.0))
         if layout.numbering == "by mean":
             handicap += 1e9 * (np.diff(layout.locations(points)) < 0).any(axis=-1)
         return handicap
+
+    def require_possible(self, point: Floats) -> None:
+        batch = self.batch(point[None])[0]
+        if self.passes.loglik(batch) == -np.inf:
+            states.refuse_impossible(self.passes, batch)
 
     def sample(self, n_rows: int, rng: np.random.Generator, misfits: Floats | None = None) -> Self:
         batch = None if misfits is None else self.batch(misfits[None])[0]

@@ -1,5 +1,6 @@
 """A pass over a whole series: sweep every chunk, with the right messages, and fold the results."""
 
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial, reduce
@@ -61,6 +62,10 @@ class Passes:
             outer = seams.scan(runs, space, Messages(outer.entering[0], outer.leaving[0]))
         tasks = list(zip(chunks, map(Messages, *outer), strict=True))
         return reduce(combine, self.engine.map(job.by_scanning, tasks))
+
+    def loglik(self, batch: Batch) -> float:
+        """For one model, without the family's constant."""
+        return self.run(batch, lambda s: s.lane_logliks.sum(), operator.add, both_ways=False)
 
     def _cut(self, batch: Batch) -> list[Chunk]:
         if batch.size not in self._chunks:

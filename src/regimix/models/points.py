@@ -51,6 +51,11 @@ class Layout:
     def point(self, model: HMM) -> Floats:
         return self.join(model.transition, model.emission.table, model.initial)
 
+    def plain_point(self) -> Floats:
+        """Every state alike, and every move as likely as any other."""
+        uniform = np.full((self.n_states, self.n_states), 1 / self.n_states)
+        return self.join(uniform, self.family.table[[0] * self.n_states], uniform[0])
+
     def model(self, point: Floats) -> HMM:
         transition, table, initial = self.split(point)
         unique = self.stationary and chain.recurrent_states(transition).any()
