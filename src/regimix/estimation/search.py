@@ -92,7 +92,7 @@ class Search:
         gaps = merits.max(initial=-np.inf) - merits
         contested = ((gaps > 0.1) & (gaps < 10)).any()
         if self.is_sharp and not contested:
-            return 0 if np.count_nonzero(gaps < 0.1) >= _ROUND / 2 else 1
+            return 1
         return 8 if contested and np.count_nonzero(gaps < 0.1) < len(gaps) / 2 else 3
 
     def _record(self, runs: Runs) -> None:

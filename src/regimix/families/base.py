@@ -1,8 +1,9 @@
 """What every family offers to the models."""
 
 import copy
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -12,6 +13,7 @@ from ..arrays import Array, Flags, Floats, Integers
 from ..data import Column, select, suggestion
 from ..parameters import Parameter
 
+_PIECE = 1 << 16
 _BY_NAME: dict[str, type["Family"]] = {}
 
 
@@ -95,9 +97,14 @@ class Family(ABC):
         require_columns(self.name, columns, self.n_columns)
         return columns
 
-    def constant(self, columns: list[Array]) -> float:
-        """The part of the log-likelihood that depends on the data alone."""
+    def data_terms(self, columns: Sequence[Array] | Floats) -> Floats | float:
+        """The part of each row's log density that holds no parameter. Passes leave it out."""
         return 0.0
+
+    def constant(self, columns: list[Array]) -> float:
+        """The sum of the `data_terms`."""
+        pieces = (slice(first, first + _PIECE) for first in range(0, len(columns[0]), _PIECE))
+        return math.fsum(np.sum(self.data_terms([y[rows] for y in columns])) for rows in pieces)
 
     def collapsed(self, tables: Floats) -> Flags:
         """(models, r): whether a state has shrunk onto a point, where its density is unbounded."""

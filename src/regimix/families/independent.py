@@ -72,8 +72,8 @@ class Independent(Family):
     def encode(self, columns: list[Column]) -> list[Array]:
         return [y for _, family, _, own in self._parts for y in family.encode(columns[own])]
 
-    def constant(self, columns: list[Array]) -> float:
-        return sum(family.constant(columns[own]) for _, family, _, own in self._parts)
+    def data_terms(self, columns: Any) -> Any:
+        return sum(family.data_terms(columns[own]) for _, family, _, own in self._parts)
 
     def location(self, tables: Floats) -> Floats:
         _, family, cells, _ = self._parts[0]

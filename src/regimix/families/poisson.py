@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array, Floats
 from ..data import Column
-from ..kernels.counts import sum_log_factorials
+from ..kernels.counts import log_factorials
 from ..parameters import Support
 from .formulas import Formulas
 
@@ -61,5 +61,5 @@ class Poisson(Formulas):
             "Correct it, mark it as missing (NaN), or choose another family.",
         )
 
-    def constant(self, columns: list[Array]) -> float:
-        return -sum_log_factorials(columns[0])
+    def data_terms(self, columns: Any) -> Floats:
+        return -log_factorials(columns[0])

@@ -29,7 +29,9 @@ def sample(passes: Passes, n_rows: int, rng: np.random.Generator, misfit: Batch 
 
 def _worst_blocks(sweep: Sweep) -> tuple[Integers, Floats]:
     tiles = sweep.tiles
-    return _worst_of((tiles.starts, tiles.unpack(sweep.lane_logliks) / tiles.lengths))
+    terms = np.broadcast_to(sweep.batch.family.data_terms(sweep.values), sweep.values.shape[1:])
+    logliks = sweep.lane_logliks + np.add.reduceat(terms, tiles.bounds[:-1])
+    return _worst_of((tiles.starts, tiles.unpack(logliks) / tiles.lengths))
 
 
 def _worst_of(*groups: tuple[Integers, Floats]) -> tuple[Integers, Floats]:

@@ -6,27 +6,28 @@ for that state. Candidates are compared by their mean scores, which need no know
 
 import numpy as np
 
-from ..arrays import Array, Floats, Integers
+from ..arrays import Floats, Integers
 from ..kernels.memory import side_by_side
+from ..kernels.vector_math import LANES
 from .points import Layout
 from .series import Series
 
 _N_WINDOWS = 192
+_LONGEST = 64  # rows in a window
 
 
 class Proposals:
     def __init__(self, layout: Layout, series: Series) -> None:
-        self.layout, self.series = layout, series
-        family, n = layout.family, len(series)
-        self.values = side_by_side(series.columns, n).copy()
-        scores = family.scores(family.prepare(family.table[None]), self.values)
-        scores = scores.reshape(len(family.entries), -1)[:, :n]
-        self.spread = np.sqrt((scores**2).mean(axis=1)) + 1e-300
-        self.scores, self.seen = _running(scores), _running(np.any(scores, axis=0))
+        self.layout, self.family, self.n = layout, layout.family, len(series)
+        self.values = side_by_side(series.columns, self.n).copy()
+        self.longest = max(min(self.n // layout.n_states, _LONGEST), 1)
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
-        r = self.layout.n_states
-        _, tables, features = self._windows(rng)
+        """Each state is a window of rows."""
+        r, everyone = self.layout.n_states, np.zeros(self.n, dtype=np.intp)
+        centres = rng.integers(self.n, size=_N_WINDOWS)
+        tables, scores = self._fit_windows(self.family.table, everyone, centres, rng)
+        features = scores / (np.sqrt((scores**2).mean(axis=0)) + 1e-300)
         chosen = np.empty((count, r), dtype=np.intp)
         distance = np.ones((count, len(tables)))
         squares = (features**2).sum(axis=1)
@@ -35,28 +36,28 @@ class Proposals:
             to_new = abs(squares + squares[new, None] - 2 * features[new] @ features.T)
             distance = to_new if j == 0 else np.minimum(distance, to_new)
         uniform = np.full((count, r), 1 / r)
-        return self.layout.arranged(
-            self.layout.join(_chains(count, r, rng), tables[chosen], uniform)
-        )
+        points = self.layout.join(_chains(count, r, rng), tables[chosen], uniform)
+        return self.layout.arranged(points)
 
     def neighbours(self, point: Floats, count: int, rng: np.random.Generator) -> Floats:
-        """Most take a state that adds little, and put it where the data is poorly explained.
-        The rest keep the emissions and redraw the chain."""
-        layout, r, each = self.layout, self.layout.n_states, np.arange(count)
+        """Most take a state j that adds little, and give it a window of state i's rows, often
+        where they are poorly explained. The rest keep the emissions and redraw the chain."""
+        layout, r = self.layout, self.layout.n_states
         transition, table, initial = layout.split(np.tile(point, (count, 1)))
         density = self._log_density(table[0])
-        (first, last), tables, _ = self._windows(rng, -density.max(axis=0))
-        running = _running(density)
-        host = (running[last] - running[first]).argmax(axis=1)  # the state that has each window
+        owner = density.argmax(axis=0)
         second, best = np.sort(density, axis=0)[[max(r - 2, 0), -1]]
-        worth = np.bincount(density.argmax(axis=0), best - second, r)
-        window = rng.integers(len(tables), size=count)
-        i = host[window]
-        j = _draw((np.arange(r) != i[:, None]) / (worth + 0.1 * np.median(worth) + 1e-9), rng)
+        worth = np.bincount(owner, np.minimum(best - second, 10.0), r)
+        typical = np.bincount(owner, best, r) / np.maximum(np.bincount(owner, minlength=r), 1)
+        surprise = (np.maximum(typical[owner] - best, 0.0) ** 2).cumsum()
 
-        moved = each % 4 != 3
-        k, i, j, window = each[moved], i[moved], j[moved], window[moved]
-        table[k, j] = tables[window]
+        moved = np.arange(count) % 4 != 3
+        k = np.flatnonzero(moved)
+        centres = rng.integers(self.n, size=len(k))
+        centres[::2] = surprise.searchsorted(rng.random(len(k[::2])) * surprise[-1])
+        i = owner[centres]
+        j = _draw((np.arange(r) != i[:, None]) / (worth + 0.1 * np.median(worth) + 1e-9), rng)
+        table[k, j] = self._fit_windows(table[0], owner, centres, rng)[0]
         transition[k, j] = transition[k, i]
         transition[k, :, j] = transition[k, :, i] = transition[k, :, i] / 2
         stay = rng.choice([0.0, 0.6, 0.9], len(k))
@@ -69,39 +70,38 @@ class Proposals:
         return layout.arranged(layout.join(transition, table, initial))
 
     def _log_density(self, table: Floats) -> Floats:
-        family = self.layout.family
         out = np.empty((len(table), *self.values.shape[1:]))
-        family.add_log_density(family.prepare(table[None]), self.values, out, True)
-        return np.maximum(out.reshape(len(table), -1)[:, : len(self.series)], -1e6)
+        self.family.add_log_density(self.family.prepare(table[None]), self.values, out, True)
+        out += self.family.data_terms(self.values)
+        return np.maximum(out.reshape(len(table), -1)[:, : self.n], -1e6)
 
-    def _windows(
-        self, rng: np.random.Generator, surprise: Floats | None = None
-    ) -> tuple[tuple[Integers, Integers], Floats, Floats]:
-        """Random windows: their bounds, their fitted tables, and their standardised mean scores.
+    def _fit_windows(
+        self, table: Floats, owner: Integers, centres: Integers, rng: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """Around each centre, take some rows of the state in `table` that is its `owner`. Return
+        that state after an EM step on them alone, and their mean score before it."""
+        family, host, count = self.family, owner[centres], len(centres)
+        prepared = family.prepare(table[None])
+        owned = np.zeros((len(table), self.values[0].size))
+        owned[owner, np.arange(self.n)] = 1.0
+        totals = family.totals(prepared, self.values, owned.reshape(len(table), -1, LANES))
+        overall = totals[0].sum(axis=-1) / np.maximum(totals[1].sum(axis=-1), 1.0)
 
-        Half of them are centred on rows of high `surprise`, if it is given.
-        """
-        family, n = self.layout.family, len(self.series)
-        longest = max(min(n // self.layout.n_states, 64), 1)
-        lengths = np.round(longest ** rng.random(_N_WINDOWS)).astype(np.intp)
-        centres = rng.integers(n, size=_N_WINDOWS)
-        if surprise is not None:
-            running = (np.maximum(surprise - np.median(surprise), 0.0) ** 2).cumsum()
-            centres[::2] = running.searchsorted(rng.random(_N_WINDOWS // 2) * running[-1])
-        first = (centres - lengths // 2).clip(0, n - lengths)
-        last = first + lengths
-        # A little of the whole series keeps a fit to a row or two from collapsing.
-        prior = 0.25 * family.n_columns
-        overall = self.scores[-1] / max(self.seen[-1], 1)
-        mean_score = self.scores[last] - self.scores[first] + prior * overall
-        mean_score /= (self.seen[last] - self.seen[first] + prior)[:, None]
-        tables = family.em_step(family.table[None], mean_score[:, None])[:, 0]
-        return (first, last), tables, mean_score / self.spread
+        # A window to a lane. Offsets run 0, 1, -1, 2, -2, ... from the centre.
+        steps = np.arange(self.longest)[:, None]
+        rows = (centres + (steps + 1) // 2 * (steps % 2 * 2 - 1)) % self.n
+        inside = (steps < np.round(self.longest ** rng.random(count))) & (owner[rows] == host)
+        score, mass = np.empty((2, count, table.shape[1]))
+        for first in range(0, count, LANES):
+            lanes = np.arange(first, first + LANES).clip(max=count - 1)
+            values = self.values.reshape(len(self.values), -1).take(rows[:, lanes], axis=1)
+            weights = np.ascontiguousarray(inside[None, :, lanes], dtype=float)
+            sums = family.totals(family.prepare(table[host[lanes], None]), values, weights)
+            score[lanes], mass[lanes] = sums[0][0].T, sums[1][0].T
 
-
-def _running(rows: Array) -> Floats:
-    """Running sums of (..., n), from 0, as (n + 1, ...)."""
-    return np.concatenate([np.zeros((*rows.shape[:-1], 1)), rows.cumsum(axis=-1)], axis=-1).T
+        prior = 0.25 * family.n_columns  # a little of the host keeps a row or two from collapsing
+        mean_score = (score + prior * overall[host]) / (mass + prior)
+        return family.em_step(table[host, None], mean_score[:, None])[:, 0], mean_score
 
 
 def _chains(count: int, r: int, rng: np.random.Generator) -> Floats:

@@ -1,0 +1,103 @@
+"""hmmlearn and dynamax, each set up to be as fast as it can."""
+
+import logging
+import time
+
+import numpy as np
+from hmmlearn import hmm
+
+import regimix as rx
+
+logging.getLogger("hmmlearn").setLevel(logging.ERROR)
+
+
+def hmmlearn_start(family, n_states, seed, **options):
+    options |= {"implementation": "scaling", "random_state": seed}
+    if family == "poisson":
+        return hmm.PoissonHMM(n_states, **options)
+    return hmm.GaussianHMM(n_states, covars_prior=0.0, min_covar=1e-12, **options)
+
+
+def hmmlearn_end(y, family, n_states, seed):
+    """Where one start ends, or None if it breaks down."""
+    try:
+        peer = hmmlearn_start(family, n_states, seed, n_iter=300).fit(y[:, None])
+        transition = peer.transmat_ * (1 - 1e-6) + 1e-6 / n_states  # exact zeros would be held
+        if family == "poisson":
+            return rx.HMM(rx.Poisson(peer.lambdas_.ravel()), transition)
+        return rx.HMM(rx.Normal(peer.means_.ravel(), peer.covars_.ravel() ** 0.5), transition)
+    except ValueError:
+        return None
+
+
+def hmmlearn_fit(y, n_states, seed, max_iter):
+    """The seconds and the log-likelihood of one start, run to hmmlearn's own tolerance."""
+    began = time.perf_counter()
+    peer = hmmlearn_start("normal", n_states, seed, n_iter=max_iter).fit(y[:, None])
+    return time.perf_counter() - began, peer.monitor_.history[-1]
+
+
+def hmmlearn_operations(model, y):
+    peer, column = hmmlearn_start("normal", model.n_states, 0), y[:, None]
+    peer.startprob_, peer.transmat_ = model.initial.copy(), model.transition.copy()
+    peer.means_, peer.covars_ = model.emission.mean[:, None], model.emission.sd[:, None] ** 2
+    return {
+        "loglik": lambda: peer.score(column),
+        "smooth": lambda: peer.predict_proba(column),
+        "decode": lambda: peer.predict(column),
+    }
+
+
+def dynamax_operations(model, y):
+    """Compiled, and in float64 like the others."""
+    jax, peer = _dynamax(model.n_states)
+    parameters, _ = peer.initialize(
+        initial_probs=jax.numpy.array(model.initial),
+        transition_matrix=jax.numpy.array(model.transition),
+        emission_means=jax.numpy.array(model.emission.mean[:, None]),
+        emission_scale_diags=jax.numpy.array(model.emission.sd[:, None]),
+    )
+    column = jax.numpy.array(y[:, None])
+
+    def timed(function):
+        compiled = jax.jit(function)
+        return lambda: np.asarray(compiled(parameters, column))
+
+    return {
+        "loglik": timed(peer.marginal_log_prob),
+        "smooth": timed(lambda *inputs: peer.smoother(*inputs).smoothed_probs),
+        "decode": timed(peer.most_likely_states),
+    }
+
+
+def dynamax_fit(y, n_states, seed, max_iter):
+    """As `hmmlearn_fit`, with the same stopping rule. The time to compile is left out."""
+    jax, peer = _dynamax(n_states)
+    batch = jax.numpy.array(y[None, :, None])
+    began = time.perf_counter()
+    parameters, properties = peer.initialize(jax.random.key(seed), "kmeans", emissions=batch)
+    seconds = time.perf_counter() - began
+    state = peer.initialize_m_step_state(parameters, properties)
+
+    @jax.jit
+    def step(parameters, batch):
+        statistics, logliks = jax.vmap(lambda rows: peer.e_step(parameters, rows))(batch)
+        return peer.m_step(parameters, properties, statistics, state)[0], logliks.sum()
+
+    jax.block_until_ready(step(step(parameters, batch)[0], batch))
+    began, logliks = time.perf_counter(), [-np.inf]
+    for _ in range(max_iter):
+        parameters, loglik = step(parameters, batch)
+        logliks.append(float(loglik))
+        if logliks[-1] - logliks[-2] < 0.01:
+            break
+    return seconds + time.perf_counter() - began, logliks[-1]
+
+
+def _dynamax(n_states):
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    from dynamax.hidden_markov_model import DiagonalGaussianHMM
+
+    return jax, DiagonalGaussianHMM(n_states, 1)
