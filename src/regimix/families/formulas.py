@@ -95,7 +95,7 @@ class Formulas(Family):
     def totals(self, prepared: Floats, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
         r, k = prepared.shape[:2]
         sums, mass = np.zeros((r, k, LANES)), np.zeros((r, 1, LANES))
-        emissions.summing(type(self).score, k)(prepared, values[0], weights, sums, mass)
+        emissions.summing(type(self).score, k, k)(prepared, values[0], weights, sums, mass)
         return sums, mass.repeat(k, axis=1)
 
     def scores(self, prepared: Floats, values: Floats) -> Floats:
@@ -107,5 +107,5 @@ class Formulas(Family):
     def curvature(self, prepared: Floats, values: Floats, weights: Floats) -> Floats:
         r, k = prepared.shape[:2]
         sums, mass = np.zeros((r, k * k, LANES)), np.zeros((r, 1, LANES))
-        emissions.summing(type(self).hessian, k)(prepared, values[0], weights, sums, mass)
+        emissions.summing(type(self).hessian, k, k * k)(prepared, values[0], weights, sums, mass)
         return sums.sum(axis=-1).reshape(r, k, k)

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.tuple import tuple_setitem
 
 from ..arrays import Floats
 from .compiler import kernel
@@ -50,7 +51,7 @@ def listing(formula: Formula, k: int) -> Callable[..., None]:
 
 
 @cache
-def summing(formula: Formula, k: int) -> Callable[..., None]:
+def summing(formula: Formula, k: int, n_terms: int) -> Callable[..., None]:
     @kernel
     def total(
         parameters: Floats, values: Floats, weights: Floats, sums: Floats, mass: Floats
@@ -58,13 +59,16 @@ def summing(formula: Formula, k: int) -> Callable[..., None]:
         """Add the weighted terms to `sums` (r, m), and the weight seen to `mass` (r, 1)."""
         for j in range(len(parameters)):
             theta = row(lanes(parameters), j, k)
-            seen = every_lane(0.0)
+            running, seen = row(lanes(sums), j, n_terms), every_lane(0.0)  # stays in registers
             for t in range(len(values)):
                 y, weight = lanes(values)[t], lanes(weights)[j, t]
                 terms = formula(y, *theta)
-                for m in range(len(terms)):
-                    lanes(sums)[j, m] += np.where(y == y, weight * terms[m], 0.0)
+                for m in range(n_terms):
+                    added = np.where(y == y, running[m] + weight * terms[m], running[m])
+                    running = tuple_setitem(running, m, added)
                 seen += np.where(y == y, weight, 0.0)
+            for m in range(n_terms):
+                lanes(sums)[j, m] = running[m]
             lanes(mass)[j, 0] += seen
 
     return total

@@ -161,6 +161,12 @@ def every_lane(typing: Any, x: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def lane_numbers(typing: Any) -> Any:
+    """A plain number that is 0 in the first lane, 1 in the second, and so on."""
+    return _LINEAR(), lambda *_: VECTOR([float(lane) for lane in range(LANES)])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def any_lane(typing: Any, mask: Any) -> Any:
     """Whether a comparison holds in some lane."""
 

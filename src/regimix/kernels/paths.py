@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Array, Floats, Integers
 from .compiler import kernel
-from .lanes import every_lane, from_log, lanes
+from .lanes import every_lane, lanes
 
 
 @kernel
@@ -17,26 +17,33 @@ def point_back(
     every pointer names the best final state. Ties go to the lower state.
     """
     delta, A = lanes(best, "max"), lanes(transition, "max")
-    one = from_log(every_lane(0.0), "max")
     for tile in range(len(bounds) - 1):
         for t in range(bounds[tile], bounds[tile + 1]):
             step = t if len(transition) > 1 else 0
             moving = lanes(moves)[tile] > t - bounds[tile]
             for j in range(len(best)):
-                top, origin = delta[0, t] * np.where(moving, A[step, 0, j], one), every_lane(0.0)
+                top = np.where(moving, delta[0, t] * A[step, 0, j], delta[0, t])
+                origin = state = every_lane(0.0)
                 for i in range(1, len(best)):
-                    rival = delta[i, t] * np.where(moving, A[step, i, j], one)
-                    origin = np.where(rival > top, every_lane(i), origin)
+                    state += 1.0
+                    rival = np.where(moving, delta[i, t] * A[step, i, j], delta[i, t])
+                    origin = np.where(rival > top, state, origin)
                     top = rival + top
                 lanes(pointers)[j, t] = origin
 
 
 @kernel
-def trace_back(pointers: Array, path: Integers) -> None:
-    """Follow `pointers` (n, r) from the last row to the first."""
-    state = pointers[-1, 0]
+def trace_back(pointers: Array, after: int, path: Integers, mending: bool) -> None:
+    """Follow `pointers` (n, r) from the state `after` the last row to the first row.
+
+    If `mending` a path that was traced from another state, stop where the two meet.
+    """
+    state = np.uint64(after)
     for t in range(len(path) - 1, -1, -1):
-        path[t] = state = pointers[t, state]
+        state = np.uint64(pointers[t][state])
+        if mending and path[t] == state:
+            return
+        path[t] = state
 
 
 @kernel

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
-from ..kernels.information import add_score_variance
+from ..kernels.information import adding_score_variance
 from ..kernels.memory import scratch, side_by_side
 from ..kernels.vector_math import LANES
 from .sweep import Sweep
@@ -54,13 +54,15 @@ def score_variance(sweep: Sweep) -> ScoreVariance:
 
     fresh = tiles.opening != CONTINUES
     fresh[0] = True
-    opening = np.full(n_rows, -1, dtype=np.int32)
+    opening = np.zeros(n_rows, dtype=np.int32)
     opening[tiles.starts[fresh] - tiles.rows.start] = r * (r + k + tiles.opening[fresh])
     width = -(-r * (r + k + tiles.opening.max() + 1) // LANES) * LANES
 
-    drift, step, half = np.split(scratch("variance", 3 * r + 2 + width, width), [2 * r + 2, -width])
-    drift[:] = step[:] = half[:] = 0
-    drift, active = drift.reshape(2, r + 1, width), np.zeros((2, r + 1), dtype=np.uint32)
+    work = scratch("variance", 2 * r + 2 + width, width)
+    work[:] = 0
+    drift, half, diagonal = work[:-width].reshape(2, r + 1, width), work[-width:], np.zeros(width)
+    active = np.tile(np.arange(r + 1, dtype=np.uint32), (2, 1))
+    add_score_variance = adding_score_variance(k if (r, width) == (2, LANES) else 0)
     at_once = max(_SCORES_AT_ONCE // (r * k), LANES)
     for first in range(0, n_rows, at_once):
         last = min(first + at_once, n_rows)
@@ -78,19 +80,19 @@ def score_variance(sweep: Sweep) -> ScoreVariance:
             negligible,
             drift,
             active,
-            step,
             np.empty((r, r)),
             half,
+            diagonal,
         )
 
     n_entries = r * (r + k + 3)
     held = min(width, n_entries)
     result = ScoreVariance(np.zeros((n_entries, n_entries)), np.zeros((r, n_entries)))
-    result.matrix[:held, :held] = (half + half.T)[:held, :held]
+    result.matrix[:held, :held] = (half + half.T + np.diag(diagonal))[:held, :held]
     parity = (n_rows - 1) % 2
     in_doubt = active[parity, : active[parity, r]]
     if tiles.remaining[-1] and len(in_doubt) > 1:
-        result.drift[in_doubt, :held] = drift[parity, in_doubt, :held]
+        result.drift[in_doubt, :held] = (drift[parity, in_doubt] - drift[parity, r])[:, :held]
     return result
 
 

@@ -20,19 +20,22 @@ def probabilities(passes: Passes, batch: Batch, both_ways: bool) -> Floats:
 
 
 def best_path(passes: Passes, batch: Batch) -> Integers:
+    """Each chunk traces its own path as if state 0 followed it. Their ends are then mended."""
     n, r = len(passes.series), batch.n_states
-    pointers = np.empty((n, r), dtype=np.min_scalar_type(r - 1))
+    pointers, path = np.empty((n, r), dtype=np.min_scalar_type(r - 1)), np.empty(n, dtype=np.intp)
 
-    def write(sweep: Sweep) -> float:
+    def trace(sweep: Sweep) -> list[tuple[slice, float]]:
         tiles, spare = sweep.tiles, sweep.density
         paths.point_back(sweep.filtered, sweep.transition, tiles.bounds, tiles.moves, spare)
         tiles.to_rows(spare, pointers[tiles.rows])
-        return sweep.lane_logliks.sum()
+        paths.trace_back(pointers[tiles.rows], 0, path[tiles.rows], False)
+        return [(tiles.rows, sweep.lane_logliks.sum())]
 
-    if passes.run(batch, write, operator.add, both_ways=False, space="max") == -np.inf:
+    chunks = passes.run(batch, trace, operator.iadd, both_ways=False, space="max")
+    if any(loglik == -np.inf for _, loglik in chunks):
         refuse_impossible(passes, batch)
-    path = np.empty(n, dtype=np.intp)
-    paths.trace_back(pointers, path)
+    for rows, _ in reversed(chunks[:-1]):
+        paths.trace_back(pointers[rows], path[rows.stop], path[rows], True)
     return path
 
 
