@@ -18,7 +18,6 @@ Stop = Literal["maximum", "step limit", "stalled", "collapsed"]
 class Summit:
     evaluation: Evaluation  # always with the missing information
     stop: Stop
-    n_steps: int
     rise: float  # how far it lies above the start
     sharpness: float  # the least share of the complete-data information that the data holds
 
@@ -79,7 +78,7 @@ def maximise(
         stop = "maximum"
     elif _collapsing(objective, constraints, here.point):
         stop = "collapsed"
-    return Summit(here, stop, n_steps, here.loglik - base, model.curvature.min(initial=1.0))
+    return Summit(here, stop, here.loglik - base, model.curvature.min(initial=1.0))
 
 
 def _collapsing(objective: Objective, constraints: Constraints, point: Floats) -> bool:

@@ -45,7 +45,6 @@ class Search:
         if before is not None:  # it runs too, to set the bar on EM's own scale
             starts = np.vstack([before.evaluation.point, starts])
         runs = climb(self.objective, self.constraints, starts, min(_EM_STEPS, self.max_steps))
-        self._record(runs)
         if before is not None:
             self._polished.append(runs.merit[0])
         merit = np.where(runs.collapsed, -np.inf, runs.merit)
@@ -56,8 +55,12 @@ class Search:
             if all(abs(merit[run] - known) > _SAME for known in self._polished):
                 self._polished.append(merit[run])
                 tries += 1
-                if self.polish(runs.points[run]).stop == "maximum":
+                summit = self.polish(runs.points[run])
+                if summit.stop == "maximum":
                     bar = max(bar, merit[run])
+                    if summit is not self.best and self._ties_with_best(summit):
+                        runs.merit[run] = bar  # it only stopped early, and is no rival
+        self._record(runs)
         best = self.best or self.polish(runs.points[runs.merit.argmax()])
         return before is None or self._rank(best) > self._rank(before, _SAME)
 
@@ -99,6 +102,9 @@ class Search:
         regular = ~runs.collapsed & np.isfinite(runs.merit)
         self._ends += zip(runs.merit[regular], runs.points[regular], strict=True)
         self._highest_collapse = runs.merit[runs.collapsed].max(initial=self._highest_collapse)
+
+    def _ties_with_best(self, summit: Summit) -> bool:
+        return self.best is not None and self._rank(summit, _SAME) > self._rank(self.best)
 
     def _rank(self, summit: Summit, bonus: float = 0.0) -> tuple[bool, float]:
         """A point on the way to a collapse can be as high as it likes, so it ranks last."""

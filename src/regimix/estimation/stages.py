@@ -70,7 +70,7 @@ class Stages:
         assert search.best is not None
         # By chance alone, a sample's maximum lies about this far below the larger one.
         expected = objective.n_rows / smaller.objective.n_rows * (self.constraints.n_free + 4) / 2
-        if search.is_sharp and search.best.rise < 3 * expected and search.best.n_steps <= 8:
+        if search.is_sharp and search.best.rise < 3 * expected:
             return search
         if objective.n_rows <= 3 * self._wide:
             self._explore(search)

@@ -97,14 +97,14 @@ class Family(ABC):
         require_columns(self.name, columns, self.n_columns)
         return columns
 
-    def data_terms(self, columns: Sequence[Array] | Floats) -> Floats | float:
+    def data_terms(self, columns: Sequence[Array] | Floats) -> Floats:
         """The part of each row's log density that holds no parameter. Passes leave it out."""
-        return 0.0
+        return np.zeros(())
 
     def constant(self, columns: list[Array]) -> float:
         """The sum of the `data_terms`."""
         pieces = (slice(first, first + _PIECE) for first in range(0, len(columns[0]), _PIECE))
-        return math.fsum(np.sum(self.data_terms([y[rows] for y in columns])) for rows in pieces)
+        return math.fsum(self.data_terms([y[rows] for y in columns]).sum() for rows in pieces)
 
     def collapsed(self, tables: Floats) -> Flags:
         """(models, r): whether a state has shrunk onto a point, where its density is unbounded."""

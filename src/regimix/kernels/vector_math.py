@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 
 LANES = 16
@@ -13,8 +14,6 @@ _BITS = ir.VectorType(ir.IntType(64), LANES)
 # Fused multiply-adds and hoisted reciprocals. The other fast-math flags would lose NaN and -inf.
 _FLAGS = ("contract", "arcp")
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in a double's low bits
-_LOG2_HIGH = float.fromhex("0x1.62e42fee00000p-1")
-_LOG2_LOW = float.fromhex("0x1.a39ef35793c76p-33")
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
@@ -62,11 +61,10 @@ class Instructions:
         return self.builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 
     def exp(self, x: Any) -> Any:
-        """exp(x) = 2^k exp(r), |r| <= log(2) / 2, to 1e-14. The caller keeps |x| under 700."""
+        """exp(x) = 2^k exp(r), |r| <= log(2) / 2, to 1e-13. The caller keeps |x| under 700."""
         shifted = self.add(self.mul(x, 1 / math.log(2)), _ROUNDER)
         k = self.sub(shifted, _ROUNDER)
-        r = self.sub(self.sub(x, self.mul(k, _LOG2_HIGH)), self.mul(k, _LOG2_LOW))
-        series = self._polynomial(r, [1 / math.factorial(n) for n in range(12)])
+        series = self._polynomial(self.sub(x, self.mul(k, math.log(2))), _exp_coefficients())
         exponent = self.builder.shl(self._bits(shifted), _integers(52))
         return self.builder.bitcast(self.builder.add(self._bits(series), exponent), VECTOR)
 
@@ -95,6 +93,17 @@ class Instructions:
 
     def _bits(self, x: Any) -> Any:
         return self.builder.bitcast(_vector(x), _BITS)
+
+
+def _exp_coefficients() -> list[float]:
+    """Chebyshev's interpolant needs two terms fewer than Taylor's series. exp(0) is exactly 1."""
+    reach = math.log(2) / 2
+    slope = np.polynomial.Chebyshev.interpolate(_exp_slope, 8, [-reach, reach])
+    return [1.0, *slope.convert(kind=np.polynomial.Polynomial).coef.tolist()]
+
+
+def _exp_slope(r: Any) -> Any:
+    return sum(r**n / math.factorial(n + 1) for n in range(16))  # (exp(r) - 1) / r
 
 
 def _vector(value: Any) -> Any:
