@@ -6,16 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
-from ..objective import Objective
+from ..objective import Evaluation, Objective
 from .constraints import Constraints
 from .em import climb
-from .newton import Summit
+from .newton import Summit, maximise
 from .search import Search
 
 Progress = Callable[[str, float], None]  # what is being done, and roughly the share already done
 
 _GROWTH = 16
 _N_RIVALS = 3
+_FEW_STEPS = 10  # on many rows, look for a better hill before creeping along a flat ridge
+_NEW_STATE = 20.0  # a larger gain in log-likelihood is more than noise
 
 
 @dataclass
@@ -42,6 +44,8 @@ class Stages:
             self.progress(f"Refining on {larger.n_rows:,} rows", number / len(stages))
             search = self._promote(search, larger)
         assert search.best is not None
+        if search.best.stop == "step limit" and search.max_steps < self.max_steps:
+            return self._finish(search.best.evaluation.point)
         return search.best
 
     def from_start(self, start: Floats) -> Summit:
@@ -55,14 +59,16 @@ class Stages:
         if self._sizes:
             sample = self.objective.sample(self._sizes[-1], self.rng)
             guide = sample.evaluate(runs.points[0], missing=True)
-        search = self._search(self.objective)
-        summit = search.polish(runs.points[0], guide)
+        summit = self._finish(runs.points[0], guide)
         if (
             self.objective.evaluate(start[0], missing=False).loglik
             > summit.evaluation.loglik + 1e-6
         ):
-            return search.polish(start[0])  # EM's approximate likelihood led astray
+            return self._finish(start[0])  # EM's approximate likelihood led astray
         return summit
+
+    def _finish(self, start: Floats, guide: Evaluation | None = None) -> Summit:
+        return maximise(self.objective, self.constraints, start, self.max_steps, guide)
 
     def _promote(self, smaller: Search, objective: Objective) -> Search:
         """Carry a sample's maxima to more data, and search again if the sample misled."""
@@ -76,11 +82,14 @@ class Stages:
             self._explore(search)
             return search
         # A rare state that no sample held shows in the rows that are explained worst.
-        point = search.best.evaluation.point
-        wider = self._search(self.objective.sample(self._wide, self.rng, misfits=point))
-        wider.polish(self._lifted(point, wider.objective))
-        self._explore(wider)
-        return self._carry(wider, search)
+        while True:
+            top = search.best.evaluation
+            wider = self._search(self.objective.sample(self._wide, self.rng, misfits=top.point))
+            wider.polish(self._lifted(top.point, wider.objective))
+            self._explore(wider)
+            self._carry(wider, search)
+            if search.is_sharp or search.best.evaluation.loglik < top.loglik + _NEW_STATE:
+                return search
 
     def _carry(self, source: Search, target: Search) -> Search:
         assert source.best is not None
@@ -103,4 +112,5 @@ class Stages:
         self.met_tied_values |= search.met_tied_values
 
     def _search(self, objective: Objective) -> Search:
-        return Search(objective, self.constraints, self.max_steps)
+        n_steps = self.max_steps if objective.n_rows <= 3 * self._wide else _FEW_STEPS
+        return Search(objective, self.constraints, min(n_steps, self.max_steps))

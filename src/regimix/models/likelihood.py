@@ -123,7 +123,9 @@ class Likelihood:
         if by_chain.any():
             pull = (chain.fundamental(transition, stationary) @ by_chain[..., None]).mT
             # A constant added to a row changes no fixed point, and this one keeps the row positive.
-            gradient = gradient + stationary[..., None] * (pull - pull.min(axis=2, keepdims=True))
+            n_starts = np.vecdot(stationary, by_chain)[:, None, None]
+            pull += np.maximum(-pull.min(axis=2, keepdims=True), n_starts)
+            gradient = gradient + stationary[..., None] * pull
         mean_score = totals.emission / np.maximum(totals.mass, 1e-300) * ~layout.split(fixed)[1]
         better = layout.join(
             transition * gradient,

@@ -4,6 +4,8 @@ A short window of consecutive rows probably lies within one state, so a fit to i
 for that state. Candidates are compared by their mean scores, which need no knowledge of the family.
 """
 
+from itertools import cycle
+
 import numpy as np
 
 from ..arrays import Floats, Integers
@@ -49,12 +51,10 @@ class Proposals:
         second, best = np.sort(density, axis=0)[[max(r - 2, 0), -1]]
         worth = np.bincount(owner, np.minimum(best - second, 10.0), r)
         typical = np.bincount(owner, best, r) / np.maximum(np.bincount(owner, minlength=r), 1)
-        surprise = (np.maximum(typical[owner] - best, 0.0) ** 2).cumsum()
 
         moved = np.arange(count) % 4 != 3
         k = np.flatnonzero(moved)
-        centres = rng.integers(self.n, size=len(k))
-        centres[::2] = surprise.searchsorted(rng.random(len(k[::2])) * surprise[-1])
+        centres = _centres(typical[owner] - best, len(k), rng)
         i = owner[centres]
         j = _draw((np.arange(r) != i[:, None]) / (worth + 0.1 * np.median(worth) + 1e-9), rng)
         table[k, j] = self._fit_windows(table[0], owner, centres, rng)[0]
@@ -102,6 +102,18 @@ class Proposals:
         prior = 0.25 * family.n_columns  # a little of the host keeps a row or two from collapsing
         mean_score = (score + prior * overall[host]) / (mass + prior)
         return family.em_step(table[host, None], mean_score[:, None])[:, 0], mean_score
+
+
+def _centres(surprise: Floats, count: int, rng: np.random.Generator) -> Integers:
+    """Rows of four kinds in turn: surprising, any, in a most surprising run, and any."""
+    centres, n = rng.integers(len(surprise), size=count), len(surprise)
+    squares = (np.maximum(surprise, 0.0) ** 2).cumsum()
+    centres[::4] = squares.searchsorted(rng.random(len(centres[::4])) * squares[-1])
+    for position, length in zip(range(2, count, 4), cycle([4, 16, 1])):
+        runs = np.add.reduceat(surprise, np.arange(0, n, length))
+        run = rng.choice(runs.argpartition(max(len(runs) - 3, 0))[-3:])
+        centres[position] = min(run * length + length // 2, n - 1)
+    return centres
 
 
 def _chains(count: int, r: int, rng: np.random.Generator) -> Floats:
