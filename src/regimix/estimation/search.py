@@ -96,7 +96,7 @@ class Search:
         contested = ((gaps > 0.1) & (gaps < 10)).any()
         if self.is_sharp and not contested:
             return 1
-        return 8 if contested and np.count_nonzero(gaps < 0.1) < len(gaps) / 2 else 3
+        return 20 if contested and np.count_nonzero(gaps < 0.1) < len(gaps) / 2 else 3
 
     def _record(self, runs: Runs) -> None:
         regular = ~runs.collapsed & np.isfinite(runs.merit)

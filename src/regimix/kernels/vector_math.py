@@ -95,7 +95,7 @@ class Instructions:
         return self.builder.bitcast(_vector(x), _BITS)
 
 
-def _exp_coefficients() -> list[float]:
+def _exp_coefficients() -> list[Any]:
     """Chebyshev's interpolant needs two terms fewer than Taylor's series. exp(0) is exactly 1."""
     reach = math.log(2) / 2
     slope = np.polynomial.Chebyshev.interpolate(_exp_slope, 8, [-reach, reach])
