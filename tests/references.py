@@ -1,6 +1,7 @@
 """Real series with fits by R and statsmodels, which lie beside the repository if at all."""
 
 import json
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -50,3 +51,9 @@ def flattened(values, order):
     )
     parts = transition[np.ix_(order, order)], np.hstack(tables)[order], initial[order]
     return np.concatenate(parts, axis=None)
+
+
+def matching_order(values, estimates):
+    """The order of the reference's states that brings it nearest to `estimates`."""
+    orders = map(list, permutations(range(len(values["initial"]))))
+    return min(orders, key=lambda order: abs(flattened(values, order) - estimates).sum())

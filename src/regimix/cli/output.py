@@ -38,7 +38,7 @@ def write_table(
     from ..io import write_csv
 
     # Counts are read as floats, but should go out as they came in.
-    columns = {c.name: c.convert_dtypes(convert_string=False) for c in given}
+    columns = {c.name: c.astype("Int64") if _is_whole(c) else c for c in given}
     for name, values in made.items():
         while name in columns:
             name += "_"
@@ -48,6 +48,10 @@ def write_table(
         write_csv(frame, out)
     if as_json:
         print_json({**facts, "columns": frame.to_dict("list")})
+
+
+def _is_whole(column: Any) -> bool:
+    return column.dtype.kind == "f" and not ((abs(column) % 1 > 0) | (abs(column) > 1e15)).any()
 
 
 def _strict(value: Any) -> Any:
