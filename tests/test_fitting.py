@@ -184,11 +184,12 @@ def test_a_long_series_reaches_the_maximum_on_any_number_of_threads():
     assert_allclose(one.loglik, rx.fit_hmm(y, start=truth).loglik, atol=1e-3, rtol=0)
 
 
+@pytest.mark.filterwarnings("ignore::regimix.FitWarning")
 @pytest.mark.parametrize("emission", [rx.Normal([0, 3, 9], 1), rx.Poisson([2, 9, 40])])
 def test_a_rare_state_is_found_in_a_long_series(emission):
     transition = [[0.95, 0.04999, 0.00001], [0.1, 0.89999, 0.00001], [0.05, 0.05, 0.9]]
     y, states = rx.HMM(emission, transition).simulate(600_000, seed=1)
-    fit = rx.fit_hmm(y, emission.name, 3, fixed={"transition[2,0]": 0.05})
+    fit = rx.fit_hmm(y, emission.name, 3)
     assert_allclose(fit.model.emission.table[2, 0], y[states == 2].mean(), rtol=0.02)
 
 

@@ -21,6 +21,11 @@ class Summit:
     rise: float  # how far it lies above the start
     sharpness: float  # the least share of the complete-data information that the data holds
 
+    @property
+    def is_sharp(self) -> bool:
+        """A flatter maximum often has rivals."""
+        return self.stop == "maximum" and self.sharpness > 0.03
+
 
 def maximise(
     objective: Objective,

@@ -14,7 +14,6 @@ _ROUND = 16  # runs at a time: one for each lane
 _EM_STEPS = 60
 _SAME = 0.02  # runs this close in log-likelihood count as one
 _CLOSE = 1.0  # a run that ends this far below the best may yet beat it
-_SHARP = 0.03  # a flatter maximum often has rivals
 _TIED_ROWS = 100.0  # a collapse that gains this much rests on several equal values, not on one
 
 
@@ -28,10 +27,10 @@ class Search:
     _polished: list[float] = field(default_factory=list)  # merits of the runs taken to the top
     _highest_collapse: float = -np.inf
 
-    def explore(self, rng: np.random.Generator) -> None:
+    def explore(self, rng: np.random.Generator, most_failures: int) -> None:
         """Go on until several rounds in a row find nothing better; fewer if the answer is clear."""
         failures = 0
-        while self.best is None or failures < self._patience():
+        while self.best is None or failures < min(self._patience(), most_failures):
             count = _ROUND - (self.best is not None)
             if self.best is not None and failures % 2 == 0:
                 starts = self.objective.neighbours(self.best.evaluation.point, count, rng)
@@ -84,17 +83,11 @@ class Search:
         assert self.best is not None
         return self._highest_collapse > self.best.evaluation.loglik + _TIED_ROWS
 
-    @property
-    def is_sharp(self) -> bool:
-        return (
-            self.best is not None and self.best.stop == "maximum" and self.best.sharpness > _SHARP
-        )
-
     def _patience(self) -> int:
         merits = np.array([merit for merit, _ in self._ends])
         gaps = merits.max(initial=-np.inf) - merits
         contested = ((gaps > 0.1) & (gaps < 10)).any()
-        if self.is_sharp and not contested:
+        if self.best is not None and self.best.is_sharp and not contested:
             return 1
         return 20 if contested and np.count_nonzero(gaps < 0.1) < len(gaps) / 2 else 3
 

@@ -16,6 +16,7 @@ Progress = Callable[[str, float], None]  # what is being done, and roughly the s
 
 _GROWTH = 16
 _N_RIVALS = 3
+_SEARCH_ROWS = 200_000  # rows x rounds that a search may spend without finding anything better
 _FEW_STEPS = 10  # on many rows, look for a better hill before creeping along a flat ridge
 _NEW_STATE = 20.0  # a larger gain in log-likelihood is more than noise
 
@@ -31,6 +32,7 @@ class Stages:
 
     def __post_init__(self) -> None:
         first = max(2048, 100 * self.constraints.n_free)
+        self._misled = False
         self._wide = first * _GROWTH  # the most rows on which many starts are affordable
         sizes = (first, self._wide, self._wide * _GROWTH)
         self._sizes = [size for size in sizes if size * 3 < self.objective.n_rows]
@@ -71,35 +73,43 @@ class Stages:
         return maximise(self.objective, self.constraints, start, self.max_steps, guide)
 
     def _promote(self, smaller: Search, objective: Objective) -> Search:
-        """Carry a sample's maxima to more data, and search again if the sample misled."""
-        search = self._carry(smaller, self._search(objective))
-        assert search.best is not None
+        """Carry a sample's maxima to more data, and search again if a sample has misled."""
+        assert smaller.best is not None
+        search = self._search(objective)
+        carried = self._carry(smaller, search)
         # By chance alone, a sample's maximum lies about this far below the larger one.
         expected = objective.n_rows / smaller.objective.n_rows * (self.constraints.n_free + 4) / 2
-        if search.is_sharp and search.best.rise < 3 * expected:
-            return search
-        if objective.n_rows <= 3 * self._wide:
+        # A state that only fits noise may look sharp in one sample, but fades with more data.
+        lasting = carried.is_sharp and carried.sharpness > smaller.best.sharpness / 2
+        self._misled |= not (lasting and carried.rise < 3 * expected)
+        if self._misled and objective.n_rows <= 3 * self._wide:
             self._explore(search)
-            return search
-        # A rare state that no sample held shows in the rows that are explained worst.
+        elif self._misled:
+            self._seek_rare_states(search)
+        return search
+
+    def _seek_rare_states(self, search: Search) -> None:
+        """A state that no sample held shows in the rows that are explained worst."""
+        assert search.best is not None
         while True:
             top = search.best.evaluation
             wider = self._search(self.objective.sample(self._wide, self.rng, misfits=top.point))
             wider.polish(self._lifted(top.point, wider.objective))
             self._explore(wider)
             self._carry(wider, search)
-            if search.is_sharp or search.best.evaluation.loglik < top.loglik + _NEW_STATE:
-                return search
+            if search.best.evaluation.loglik < top.loglik + _NEW_STATE:
+                return
 
-    def _carry(self, source: Search, target: Search) -> Search:
+    def _carry(self, source: Search, target: Search) -> Summit:
+        """Offer `target` the best of `source`, and its rivals. Returns where the best one led."""
         assert source.best is not None
         top = source.best.evaluation
-        target.polish(self._lifted(top.point, source.objective), guide=top)
+        carried = target.polish(self._lifted(top.point, source.objective), guide=top)
         # In a sample of dependent rows, luck can lift one hill this far above another.
         margin = 8 * source.objective.n_rows**0.5
         if rivals := source.rivals(margin, _N_RIVALS):
             target.challenge(self._lifted(np.array(rivals), source.objective))
-        return target
+        return carried
 
     def _lifted(self, points: Floats, sample: Objective) -> Floats:
         """What never happened in a sample may still happen outside it."""
@@ -108,7 +118,11 @@ class Stages:
         return lifted.reshape(points.shape)
 
     def _explore(self, search: Search) -> None:
-        search.explore(self.rng)
+        # Close rivals differ by noise, which is worth many rounds only on the data itself.
+        affordable = (
+            _SEARCH_ROWS // self.objective.n_rows if search.objective is self.objective else 0
+        )
+        search.explore(self.rng, most_failures=max(affordable, 3))
         self.met_tied_values |= search.met_tied_values
 
     def _search(self, objective: Objective) -> Search:
