@@ -140,9 +140,16 @@ def test_categories(run, cells, flags, levels):
 @pytest.mark.parametrize("text", ["y\n1.5\n-999.0\nND\n2.5", "y;t\n1,5;a\n-999,0;b\nND;c\n2,5;d"])
 def test_declared_codes_are_missing(run, text):
     Path("y.csv").write_text(text)
-    line = "hmm y.csv --column y --family normal --states 1 --missing -999 --missing ND --json"
-    result = strict(run(line))
+    line = "hmm y.csv --column y --family normal --states 1 --json --save fit.json"
+    result = strict(run(f"{line} --missing -999 --missing ND"))
     assert (result["n"], result["params"]["mean[0]"]["estimate"]) == (2, pytest.approx(2))
+    assert strict(run("decode fit.json y.csv --json"))["columns"]["y"] == [1.5, None, None, 2.5]
+
+
+def test_a_row_of_data_is_never_taken_for_the_header(run):
+    Path("y.csv").write_text("id,y\na,5\nb,6\n7,8\n9,9\n")
+    for name in ("b", "7"):
+        assert "no column" in run(f"hmm y.csv --column {name} --family normal --states 1", status=2)
 
 
 def test_a_column_called_state_is_not_overwritten(run):

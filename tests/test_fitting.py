@@ -94,7 +94,7 @@ def test_blocks_of_one_row_give_a_mixture():
         weights = special.expit([x[0], -x[0]])
         return -np.log(stats.norm.pdf(Y[:, None], x[1:3], np.exp(x[3:])) @ weights).sum()
 
-    with pytest.warns(rx.FitWarning, match="transitions are not identified"):
+    with pytest.warns(rx.FitWarning, match="(?i)not identified"):
         fit = rx.fit_hmm(Y, "normal", 2, block=1)
     assert_allclose(fit.loglik, -optimize.minimize(cost, [1, 0, 3, 0, 0.4]).fun, atol=1e-5, rtol=0)
 
@@ -215,3 +215,83 @@ def test_progress_rises():
     assert len(set(shares)) > 2
     assert shares == sorted(shares)
     assert 0 <= shares[0] < shares[-1] <= 1
+
+
+def test_sequences_of_one_row_give_a_mixture_too():
+    with pytest.warns(rx.FitWarning, match="(?i)not identified"):
+        single, split = (
+            rx.fit_hmm(Y, "normal", 2, **o) for o in [{"sequences": range(300)}, {"block": 1}]
+        )
+    assert_allclose(single.loglik, split.loglik, atol=1e-5, rtol=0)
+    assert (single.status[SWITCHES] == "unidentified").all()
+    assert single.se[["initial[0]", "mean[0]"]].notna().all()
+
+
+def test_zeros_define_their_states_where_the_order_by_mean_cannot_hold():
+    truth = rx.HMM(rx.Poisson([8, 2]), [[0.8, 0.2], [0.05, 0.95]], initial=[1, 0])
+    y, ids = (
+        np.concatenate([truth.simulate(20, seed)[0] for seed in range(50)]),
+        np.arange(1000) // 20,
+    )
+    with pytest.warns(rx.FitWarning, match="not in order"):
+        searched = rx.fit_hmm(y, "poisson", 2, initial=[1, 0], sequences=ids)
+    started = rx.fit_hmm(y, start=truth, sequences=ids)
+    assert searched.loglik > truth.loglik(y, sequences=ids)
+    assert_allclose(started.params, searched.params, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::regimix.FitWarning")
+@pytest.mark.parametrize("fixed", [{"transition[0,2]": 0}, {"sd[0]": 2}, {"sd[2]": 0.7}])
+def test_constraints_refer_to_states_in_order_of_mean(fixed):
+    y, _ = rx.HMM(rx.Normal([0, 3, 6], [0.7, 1, 1.5]), THREE).simulate(300)
+    assert (np.diff(rx.fit_hmm(y, "normal", 3, fixed=fixed).model.emission.mean) > 0).all()
+
+
+def test_states_with_one_mean_come_in_order_of_spread():
+    y, _ = rx.HMM(rx.Normal(0, [1, 4]), TWO).simulate(500)
+    for seed in range(4):
+        sd = rx.fit_hmm(y, "normal", 2, tied=["mean"], seed=seed).model.emission.sd
+        assert_allclose(sd, [1, 4], rtol=0.2)
+
+
+@pytest.mark.parametrize("covariance", ["diagonal", "spherical", "shared"])
+def test_a_start_takes_the_covariance_form_asked_for(covariance):
+    y, _ = FAMILIES["mvnormal"].simulate(500)
+    started = rx.fit_hmm(y, start=FAMILIES["mvnormal"], covariance=covariance)
+    assert_allclose(
+        started.params, rx.fit_hmm(y, "mvnormal", 2, covariance=covariance).params, atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("fixed", [{"cov[0,0,0]": 1}, {"cov[0,0,0]": 0.2}, {"cov[0,1,0]": -1}])
+def test_fixed_covariances_leave_a_valid_matrix(fixed):
+    truth = rx.HMM(rx.MVNormal([[0, 0], [8, 8]], [[1, 0.5], [0.5, 1]]), TWO)
+    y, _ = truth.simulate(400)
+    searched, started = (
+        rx.fit_hmm(y, "mvnormal", 2, fixed=fixed),
+        rx.fit_hmm(y, start=truth, fixed=fixed),
+    )
+    assert searched.converged
+    assert_allclose(searched.loglik, plain.by_recursion(searched.model, y)[0], rtol=1e-10)
+    assert started.converged
+    assert searched.loglik > started.loglik - 1e-4
+    with pytest.raises(ValueError, match="not positive definite"):
+        rx.fit_hmm(y, "mvnormal", 2, fixed={"cov": [[[1, 2], [2, 1]]] * 2})
+
+
+def test_columns_never_seen_together_have_no_covariance():
+    y = np.random.default_rng(0).normal(size=(400, 2))
+    y[::2, 0] = y[1::2, 1] = np.nan
+    with pytest.warns(rx.FitWarning, match=r"Not identified.*: cov\[0,0,1\]\."):
+        fit = rx.fit_hmm(y, "mvnormal", 1)
+    assert_allclose(fit.se.filter(like="mean"), np.nanstd(y, axis=0) / 200**0.5, rtol=1e-4)
+
+
+def test_a_column_that_one_state_never_shows():
+    y, states = FAMILIES["mvnormal"].simulate(400)
+    y += 20 * states[:, None]
+    y[states == 1, 2] = np.nan
+    with pytest.warns(rx.FitWarning, match="Not identified"):
+        fit = rx.fit_hmm(y, "mvnormal", 2)
+    unseen = ["mean[1,2]", "cov[1,0,2]", "cov[1,1,2]", "cov[1,2,2]"]
+    assert list(fit.se.index[fit.se.isna()]) == unseen

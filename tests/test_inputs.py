@@ -119,3 +119,10 @@ def test_bad_input_is_named(change, message):
 def test_bad_models_are_named(build, message):
     with pytest.raises(ValueError, match=re.escape(message)):
         build()
+
+
+def test_ranked_labels_keep_their_order():
+    ranks = ["low", "mid", "high"]
+    labels = ["high", "low", "mid", "low"]
+    for y in (pd.Series(pd.Categorical(labels, ranks)), pl.Series(labels, dtype=pl.Enum(ranks))):
+        assert list(rx.fit_hmm(y, "categorical", 1).model.emission.levels) == ranks

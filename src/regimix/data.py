@@ -1,7 +1,7 @@
 """Turn lists, arrays and pandas or Polars objects into plain columns, without copying."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
@@ -18,6 +18,7 @@ class Column:
     name: Hashable | None
     values: Array
     index: Any = None  # the pandas index, if there was one
+    ranking: Sequence[Any] = ()  # its labels in order, if its type has such an order
 
     @property
     def title(self) -> str:
@@ -60,21 +61,25 @@ class Column:
 
 def as_columns(data: Any) -> list[Column]:
     if isinstance(data, pd.DataFrame):
-        columns = [Column(name, _values(series), data.index) for name, series in data.items()]
+        columns = [_column(name, series, data.index) for name, series in data.items()]
     elif isinstance(data, pd.Series):
-        columns = [Column(data.name, _values(data), data.index)]
+        columns = [_column(data.name, data, data.index)]
     elif hasattr(data, "get_columns"):  # a Polars frame
-        columns = [Column(series.name, series.to_numpy()) for series in data.get_columns()]
+        columns = [_column(series.name, series) for series in data.get_columns()]
     else:
         array = _values(data)
-        if array.ndim not in (1, 2):
+        if not array.ndim:
+            raise ValueError(
+                f"The data is a {type(data).__name__}. Pass a list, an array, a series or a frame."
+            )
+        if array.ndim > 2:
             raise ValueError(
                 f"The data has shape {array.shape}. Pass a series, or a table with a row for "
                 "each time. Stack several sequences, and give each row's as `sequences=`."
             )
         name = getattr(data, "name", None) or None
         table = array[:, None] if array.ndim == 1 else array
-        columns = [Column(name, values) for values in table.T]
+        columns = [Column(name, values, ranking=_ranking(data)) for values in table.T]
     if not columns or not len(columns[0].values):
         raise ValueError("The data is empty. Pass at least one row.")
     return columns
@@ -84,9 +89,9 @@ def select(columns: list[Column], names: Sequence[Hashable]) -> list[Column]:
     """Find columns by name or, in an array, by position."""
     if all(column.name is None for column in columns):
         if all(isinstance(name, int) and 0 <= name < len(columns) for name in names):
-            columns = [Column(n, column.values, column.index) for n, column in enumerate(columns)]
+            columns = [replace(column, name=n) for n, column in enumerate(columns)]
         elif len(columns) == len(names):
-            return [Column(n, c.values, c.index) for n, c in zip(names, columns, strict=True)]
+            return [replace(c, name=n) for n, c in zip(names, columns, strict=True)]
         else:
             raise ValueError(
                 f"The data has {len(columns)} unnamed columns, but the model needs {list(names)}. "
@@ -107,6 +112,16 @@ def suggestion(wrong: Any, choices: Sequence[Any]) -> str:
     if close := get_close_matches(str(wrong), names, n=1):
         return f'Did you mean "{close[0]}"?'
     return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
+
+
+def _column(name: Hashable | None, series: Any, index: Any = None) -> Column:
+    return Column(name, _values(series), index, _ranking(series))
+
+
+def _ranking(series: Any) -> Sequence[Any]:
+    dtype: Any = getattr(series, "dtype", None)
+    is_ranked = isinstance(dtype, pd.CategoricalDtype) or type(dtype).__name__ == "Enum"  # Polars'
+    return list(dtype.categories) if is_ranked else ()
 
 
 def _values(series: Any) -> Array:

@@ -44,6 +44,7 @@ def decode(
       regimix decode fit.json earthquakes.csv --keep year --out states.csv
     """
     from ..fitting import load
+    from ..io import AbsentColumnError
     from .reading import Wanted, read_table
 
     output.check_destination(out, model, file)
@@ -56,10 +57,11 @@ def decode(
     ]
     inherited = sequence is None and fit.sequence_column is not None
     sequence = str(fit.sequence_column) if inherited else sequence
+    missing = [*fit.missing_codes, *(missing or ())]
     try:
         table = read_table(file, wanted, sequence, missing, decimal, keep or ())
-    except ValueError as error:
-        if not (inherited and f'no column "{sequence}"' in str(error)):
+    except AbsentColumnError as error:
+        if not (inherited and error.column == sequence):
             raise
         advice = 'Name the sequence ids with --sequence, or pass --sequence "" for one series.'
         raise ValueError(f"{error} {advice}") from None
@@ -75,8 +77,5 @@ def decode(
 
 def _levels(fit: "Fit") -> list[Any]:
     """For each of the fit's columns, its labels, or None if it holds numbers."""
-    from ..families import Independent
-
-    emission = fit.model.emission
-    parts = dict(emission.items()).values() if isinstance(emission, Independent) else [emission]
+    parts = fit.model.emission.parts()
     return [getattr(part, "levels", None) for part in parts for _ in range(part.n_columns)]

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,8 +48,11 @@ def hmm(
         option(metavar="NAME=VALUE", help="A known value, such as 'sd[0]=1'. Repeatable."),
     ] = None,
     covariance: Annotated[
-        str, option(metavar="FORM", help="For mvnormal: full, diagonal, spherical or shared.")
-    ] = "full",
+        str | None,
+        option(
+            metavar="FORM", help="For mvnormal: full (the default), diagonal, spherical or shared."
+        ),
+    ] = None,
     block: Annotated[
         int | None,
         option(metavar="N", min=1, help="Use the split-data likelihood, in blocks of N rows."),
@@ -113,7 +117,7 @@ def hmm(
         )
     try:
         if save is not None:
-            fit.save(save)
+            replace(fit, missing_codes=tuple(missing or ())).save(save)
     finally:  # a full disk or a closed pipe costs one of the two, never both
         _show(fit, level, as_json)
 

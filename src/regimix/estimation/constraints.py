@@ -1,6 +1,6 @@
 """The map from free parameters to a model's point. Ties, fixed values and sums to 1 are linear."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,15 +12,19 @@ LEAST = 1e-13
 
 
 class Constraints:
-    """`fixed` and `ties` refer to positions in `parameters`."""
+    """`fixed` and `ties` refer to positions in `parameters`.
+
+    `repair(points, fixed)` mends points that the fixed values have made invalid.
+    """
 
     def __init__(
         self,
         parameters: Sequence[Parameter],
         fixed: Mapping[int, float],
         ties: Sequence[Sequence[int]] = (),
+        repair: Callable[[Floats, Flags], Floats] | None = None,
     ) -> None:
-        self.parameters = parameters
+        self.parameters, self._repair = parameters, repair
         supports = np.array([parameter.support for parameter in parameters])
         self.probability = supports == "probability"
         self.closed = self.probability | (supports == "nonnegative")  # may reach 0
@@ -63,7 +67,7 @@ class Constraints:
             np.add.at(sums, self.leader, np.stack([(weight * points).T, weight.T], axis=1))
             means = (sums[self.leader, 0] / sums[self.leader, 1]).T
             points = np.where(self.fixed, self.values, means)
-        return points
+        return self._repair(points, self.fixed) if self._repair else points
 
     def feasible(self, points: Floats) -> Flags:
         inside = (points > 0) | ~self._positive | self.fixed

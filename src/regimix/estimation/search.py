@@ -25,6 +25,7 @@ class Search:
     best: Summit | None = None
     _ends: list[tuple[float, Floats]] = field(default_factory=list)  # each run's merit and point
     _polished: list[float] = field(default_factory=list)  # merits of the runs taken to the top
+    _n_stuck: int = 0  # climbs that took many steps for nothing
     _highest_collapse: float = -np.inf
 
     def explore(self, rng: np.random.Generator, most_failures: int) -> None:
@@ -65,6 +66,7 @@ class Search:
 
     def polish(self, start: Floats, guide: Evaluation | None = None) -> Summit:
         summit = maximise(self.objective, self.constraints, start, self.max_steps, guide)
+        self._n_stuck += summit.stop in ("step limit", "stalled")
         if self.best is None or self._rank(summit) > self._rank(self.best):
             self.best = summit
         return summit
@@ -84,12 +86,14 @@ class Search:
         return self._highest_collapse > self.best.evaluation.loglik + _TIED_ROWS
 
     def _patience(self) -> int:
+        """How many fruitless rounds to allow: most where few runs agree and others end close."""
         merits = np.array([merit for merit, _ in self._ends])
         gaps = merits.max(initial=-np.inf) - merits
         contested = ((gaps > 0.1) & (gaps < 10)).any()
         if self.best is not None and self.best.is_sharp and not contested:
             return 1
-        return 20 if contested and np.count_nonzero(gaps < 0.1) < len(gaps) / 2 else 3
+        agreed = np.count_nonzero(gaps < 0.1) >= len(gaps) / 2
+        return 20 if contested and not agreed and self._n_stuck < 3 else 3
 
     def _record(self, runs: Runs) -> None:
         regular = ~runs.collapsed & np.isfinite(runs.merit)

@@ -72,6 +72,10 @@ class Family(ABC):
     def n_states(self) -> int:
         return len(self.table)
 
+    def parts(self) -> list["Family"]:
+        """The families that make up this one."""
+        return [self]
+
     def parameters(self, n_states: int) -> list[Parameter]:
         """The cells of a table, row by row."""
         return [replace(entry, state=j) for j in range(n_states) for entry in self.entries]
@@ -109,6 +113,14 @@ class Family(ABC):
     def collapsed(self, tables: Floats) -> Flags:
         """(models, r): whether a state has shrunk onto a point, where its density is unbounded."""
         return np.zeros(tables.shape[:-1], dtype=bool)
+
+    def repaired(self, tables: Floats, fixed: Flags) -> Floats:
+        """Valid tables near these, where `fixed` (r, k) entries have made them invalid."""
+        return tables
+
+    def coverage(self, values: Floats, weights: Floats) -> Floats:
+        """(r, k): a cap on each entry's weight in `totals`, if rows can show only some entries."""
+        return np.full((len(weights), len(self.entries)), np.inf)
 
     def log_width(self, tables: Floats) -> Floats:
         """(models, r): the log of each state's spread, if it can shrink around any few rows."""

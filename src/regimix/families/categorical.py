@@ -41,8 +41,9 @@ class Categorical(Family):
         codes, labels = pd.factorize(columns[0].values)
         counts = np.bincount(codes + 1)[1:]
         order = list(range(len(labels)))
+        rank = {label: place for place, label in enumerate(columns[0].ranking)}
         with suppress(TypeError):  # labels of mixed types stay in order of appearance
-            order = sorted(order, key=labels.__getitem__)
+            order = sorted(order, key=lambda code: rank.get(labels[code], labels[code]))
         return cls(counts[order] / counts.sum(), labels[order])
 
     def arguments(self) -> dict[str, Any]:

@@ -54,7 +54,7 @@ class Exponential(Formulas):
         column.forbid(
             lambda y: y < 0,
             "exponential values cannot be negative. "
-            "Correct it, mark it as missing (NaN), or choose another family.",
+            "Correct it, mark it as missing, or choose another family.",
         )
 
     def collapsed(self, tables: Floats) -> Flags:

@@ -53,6 +53,9 @@ class Independent(Family):
         for key, family, cells, _ in self._parts:
             yield key, family.with_table(self.table[:, cells])
 
+    def parts(self) -> list[Family]:
+        return [family for _, family in self.items()]
+
     @classmethod
     def pooled(cls, columns: list[Column]) -> Self:
         raise ValueError('Give a family per column as a dict, such as {"rt": "normal"}.')
@@ -82,6 +85,13 @@ class Independent(Family):
     def collapsed(self, tables: Floats) -> Flags:
         flags = [family.collapsed(tables[..., cells]) for _, family, cells, _ in self._parts]
         return np.logical_or.reduce(flags)
+
+    def repaired(self, tables: Floats, fixed: Flags) -> Floats:
+        each = [f.repaired(tables[..., k], fixed[:, k]) for _, f, k, _ in self._parts]
+        return np.concatenate(each, axis=-1)
+
+    def coverage(self, values: Floats, weights: Floats) -> Floats:
+        return np.hstack([f.coverage(values[own], weights) for _, f, _, own in self._parts])
 
     def log_width(self, tables: Floats) -> Floats:
         return np.sum([f.log_width(tables[..., k]) for _, f, k, _ in self._parts], axis=0)

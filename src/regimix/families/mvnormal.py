@@ -103,6 +103,28 @@ class MVNormal(Family):
         flat = lost_in_rounding(mean, _correlation(cov)[1], axis=-2).any(axis=-1)
         return flat if self.diagonal else flat | _singular(cov)
 
+    def repaired(self, tables: Floats, fixed: Flags) -> Floats:
+        """Shrink the free covariances and widen the free variances of an indefinite matrix."""
+        (a, b), d = self._pairs, self.n_columns
+        factors = np.where(fixed, 1.0, np.r_[np.ones(d), np.where(a == b, 1.2, 0.8)])
+        broken: Any = np.isfinite(tables).all(axis=-1) & fixed[:, d:].any(axis=-1)
+        broken &= (tables[..., d:][..., a == b] > 0).all(axis=-1)
+        for _ in range(200):
+            broken[broken] = _singular(self._unpack(tables[broken])[1], below=1e-4)
+            if not broken.any():
+                break
+            tables = np.where(broken[..., None], tables * factors, tables)
+        return tables
+
+    def coverage(self, values: Floats, weights: Floats) -> Floats:
+        seen = ~np.isnan(values).reshape(self.n_columns, -1)
+        if (seen == seen[0]).all():
+            return (weights.reshape(len(weights), -1) @ seen[0])[:, None].repeat(
+                len(self.entries), 1
+            )
+        together = np.array([seen * weight.ravel() @ seen.T for weight in weights])
+        return np.hstack([together.diagonal(axis1=1, axis2=2), together[:, *self._pairs]])
+
     def log_width(self, tables: Floats) -> Floats:
         return 0.5 * np.linalg.slogdet(self._unpack(tables)[1])[1]
 
@@ -206,8 +228,8 @@ def _correlation(cov: Floats) -> tuple[Floats, Floats]:
     return cov / sd[..., None] / sd[..., None, :], sd
 
 
-def _singular(cov: Floats) -> Flags:
-    return np.linalg.eigvalsh(_correlation(cov)[0])[..., 0] < _SINGULAR
+def _singular(cov: Floats, below: float = _SINGULAR) -> Flags:
+    return np.linalg.eigvalsh(_correlation(cov)[0].clip(-2, 2))[..., 0] < below
 
 
 def _refuse_collinear(columns: list[Column], mean: Floats, sd: Floats) -> None:

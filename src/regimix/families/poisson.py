@@ -58,7 +58,7 @@ class Poisson(Formulas):
         column.forbid(
             lambda y: (y < 0) | (y > np.floor(y)) if y.dtype.kind == "f" else y < 0,
             "Poisson counts must be whole and not negative. "
-            "Correct it, mark it as missing (NaN), or choose another family.",
+            "Correct it, mark it as missing, or choose another family.",
         )
 
     def data_terms(self, columns: Any) -> Floats:

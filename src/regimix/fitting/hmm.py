@@ -31,7 +31,7 @@ def fit_hmm(
     start: HMM | None = None,
     tied: Iterable[Any] | None = None,
     fixed: Mapping[str, Any] | None = None,
-    covariance: Literal["full", "diagonal", "spherical", "shared"] = "full",
+    covariance: Literal["full", "diagonal", "spherical", "shared"] | None = None,
     cov_type: Literal["observed"] | None = None,
     max_iter: int = 200,
     seed: int | np.random.Generator | None = 0,
@@ -48,13 +48,13 @@ def fit_hmm(
         states: The number of hidden states. They come back in order of the first column's mean.
         block: Maximise Rydén's split-data likelihood, with blocks of this many rows.
         initial: The law of each sequence's first state: "stationary" (the default), "free"
-            (estimated), or a vector.
+            (estimated), or a vector. It is "free" by default if `start` has zeros there.
         sequences: Each row's sequence id.
         start: A model to climb from, in place of the search. It supplies `family` and `states`,
             its states keep their order, and its probabilities of exactly 0 stay 0.
         tied: Kinds of parameter that all states share, such as ["sd"], or lists of full names.
         fixed: Known values, such as {"sd[0]": 1.0} or {"transition[0,2]": 0}.
-        covariance: The form of the "mvnormal" covariance matrices.
+        covariance: The form of the "mvnormal" covariance matrices: "full", or that of `start`.
         cov_type: Standard errors come from the observed information.
         max_iter: The most steps that one climb may take, by EM and again by Newton's method.
         seed: Seeds the search. It is fixed by default, so a call repeats.
@@ -65,12 +65,13 @@ def fit_hmm(
     options.choice(cov_type or "observed", "cov_type", ["observed"])
     options.choice(device, "device", ["cpu"])
     block = options.block_length(block, cov_type)
-    columns = as_columns(y)
+    columns, start = as_columns(y), options.adapted_start(start, covariance)
     form, n_states = options.emission_form(family, states, start, columns, covariance)
-    layout, constraints = structure.build(
-        form, n_states, block, initial, start, tied, fixed, covariance
-    )
     series = Series.read(form, columns, sequences)
+    single_rows = n_states > 1 and (block == 1 or len(series) == len(series.resumed))
+    layout, constraints = structure.build(
+        form, n_states, block, single_rows, initial, start, tied, fixed, covariance
+    )
     options.require_enough(series.n_observed, n_states)
     likelihood = Likelihood(layout, Passes(series, block, Threads(threads), reuse=True))
     stages = Stages(
@@ -81,17 +82,16 @@ def fit_hmm(
         progress or (lambda task, share: None),
     )
     with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
-        if (constraints.values == 0).any():  # zeros may rule the data out, whatever the rest is
-            likelihood.require_possible(constraints.project(layout.plain_point()[None])[0])
+        likelihood.require_possible(constraints.project(layout.plain_point()[None])[0])
         summit = stages.from_start(layout.point(start)) if start else stages.from_anywhere()
         top = summit.evaluation
-        estimate = at_maximum(top, constraints, *layout.completed(top.point))
-    if start is None:
-        estimate = estimate.permuted(structure.ordering(layout, constraints, estimate.point))
+        unseen = single_rows & (np.arange(len(top.point)) < layout.transitions.stop)
+        estimate = at_maximum(top, constraints, *layout.completed(top.point), unseen)
+        estimate = estimate.permuted(layout.ordering(estimate.point))
 
     converged = summit.stop == "maximum"
     sentences = verdicts.on_search(summit, stages.met_tied_values)
-    sentences += verdicts.on_chain(layout, estimate, converged, block)
+    sentences += verdicts.on_chain(layout, estimate, converged, single_rows)
     sentences += verdicts.on_parameters(estimate, constraints) if converged else []
     fit = Fit(
         model=layout.model(estimate.point),
@@ -103,6 +103,7 @@ def fit_hmm(
         block=block,
         columns=tuple(column.name for column in series.source),
         sequence_column=None if sequences is None else as_columns(sequences)[0].name,
+        missing_codes=(),
         _cov=estimate.cov if converged and block is None else np.full_like(estimate.cov, np.nan),
         _status=verdicts.statuses(estimate, constraints),
     )

@@ -1,6 +1,6 @@
 """Read and check the options of a fit."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,10 @@ import pandas as pd
 from ..data import Column, select, suggestion
 from ..families import Family, Independent, MVNormal
 from ..models import HMM
-from ..parameters import Parameter, checked, whole_number
+from ..parameters import whole_number
 
 COVARIANCES = ("full", "diagonal", "spherical", "shared")
+_DIAGONAL = ("diagonal", "spherical")
 MOST_PARAMETERS = 5000  # memory grows as their square, and time as their cube
 
 
@@ -46,17 +47,34 @@ def require_tractable(form: Family, n_states: int) -> None:
         )
 
 
+def adapted_start(start: Any, covariance: str | None) -> HMM | None:
+    """`start`, with its covariance matrices in the form asked for."""
+    if start is not None and not isinstance(start, HMM):
+        raise ValueError(f"start must be a model, such as `fit.model`, not {type(start)}.")
+    if covariance is not None:
+        choice(covariance, "covariance", COVARIANCES)
+    if start is None or covariance is None:
+        return start
+
+    def adapted(part: Family) -> Any:
+        if isinstance(part, Independent):
+            return {key: adapted(inner) for key, inner in part.items()}
+        if not isinstance(part, MVNormal):
+            return part
+        diagonal = covariance in _DIAGONAL
+        cov = part.cov * np.eye(part.n_columns) if diagonal else part.cov
+        return MVNormal(part.mean, cov, part.columns, diagonal)
+
+    initial = None if start.starts_stationary else start.initial
+    return HMM(adapted(start.emission), start.transition, initial)
+
+
 def emission_form(
-    family: Any, states: Any, start: HMM | None, columns: list[Column], covariance: str
+    family: Any, states: Any, start: HMM | None, columns: list[Column], covariance: str | None
 ) -> tuple[Family, int]:
     """The family to fit, with any table, and the number of states."""
-    choice(covariance, "covariance", COVARIANCES)
     if start is None:
         return pooled_family(family, columns, covariance), whole_number(states, "states")
-    if not isinstance(start, HMM):
-        raise ValueError(
-            f"start must be a model, such as an HMM or `fit.model`, not {type(start)}."
-        )
     form = start.emission
     own = (
         {key: part.name for key, part in form.items()}
@@ -69,11 +87,11 @@ def emission_form(
             "Pass the same, or leave out `family` and `states`."
         )
     # This refuses data with no maximum, just as it does without a start.
-    pooled_family(own, form.pick(columns), covariance)
+    pooled_family(own, form.pick(columns), "diagonal" if _is_diagonal(form) else "full")
     return form, start.n_states
 
 
-def pooled_family(family: Any, columns: list[Column], covariance: str) -> Family:
+def pooled_family(family: Any, columns: list[Column], covariance: str | None) -> Family:
     """A rough one-state fit of the family, or dict of families, that `family` names."""
     if isinstance(family, Mapping) and family:
         groups = [
@@ -96,79 +114,9 @@ def pooled_family(family: Any, columns: list[Column], covariance: str) -> Family
         if pd.isna(column.values[:1]).all() and pd.isna(column.values).all():
             raise ValueError(f"{column.title} has no observed value. Check how it was read.")
     if family == "mvnormal":
-        return MVNormal.pooled(columns, diagonal=covariance in ("diagonal", "spherical"))
+        return MVNormal.pooled(columns, diagonal=covariance in _DIAGONAL)
     return Family.named(family).pooled(columns)
 
 
-def covariance_ties(parameters: Sequence[Parameter], covariance: str) -> list[list[int]]:
-    positions = _of_kind(parameters, "cov")
-    if covariance != "full" and not positions:
-        raise ValueError('covariance= is for "mvnormal". For one shared sd, use tied=["sd"].')
-    if covariance == "spherical":
-        return _grouped(parameters, positions, "state")
-    return _grouped(parameters, positions, "key") if covariance == "shared" else []
-
-
-def ties(parameters: Sequence[Parameter], tied: Iterable[Any] | None) -> list[list[int]]:
-    """A kind, such as "sd", is tied across states. A list of full names is tied together."""
-    groups = []
-    for item in [tied] if isinstance(tied, str) else tied or ():
-        if isinstance(item, str):
-            kinds = list(dict.fromkeys(p.kind for p in parameters if p.state is not None))
-            if item == "initial" or not (positions := _of_kind(parameters, item)):
-                raise ValueError(
-                    f'"{item}" cannot be tied across states. {suggestion(item, kinds)}'
-                )
-            groups += _grouped(parameters, positions, "key")
-            continue
-        groups.append([position for name in item for position in _find(parameters, name)])
-        supports = {parameters[position].support for position in groups[-1]}
-        if len(supports) != 1 or supports == {"probability"}:
-            raise ValueError(
-                f"{list(item)} cannot be tied. List parameters with the same range, or tie whole "
-                'distributions across states by their kind, such as "transition".'
-            )
-    return groups
-
-
-def fixed_values(
-    parameters: Sequence[Parameter], fixed: Mapping[str, Any] | None
-) -> dict[int, float]:
-    """A full name takes a number. A kind takes one number, or one for each of its parameters."""
-    if not isinstance(fixed, Mapping | None):
-        raise ValueError('fixed must map names to values, such as {"sd[0]": 1.0}.')
-    values = {}
-    for name, given in (fixed or {}).items():
-        positions, numbers = _find(parameters, name), checked(np.ravel(given), name, "real", 1)
-        if len(numbers) not in (1, len(positions)):
-            raise ValueError(
-                f'fixed["{name}"] needs 1 or {len(positions)} values, not {len(numbers)}.'
-            )
-        for position, value in zip(positions, np.resize(numbers, len(positions)), strict=True):
-            support = parameters[position].support
-            if support != "real" and (value < 0 or (value == 0 and support == "positive")):
-                raise ValueError(f"{parameters[position].name} must be {support}, not {value:g}.")
-            values[position] = float(value)
-    return values
-
-
-def _find(parameters: Sequence[Parameter], name: str) -> list[int]:
-    names = [parameter.name for parameter in parameters]
-    for spelling in (name, str(name).replace(", ", ",")):
-        if spelling in names:
-            return [names.index(spelling)]
-    if positions := _of_kind(parameters, name):
-        return positions
-    raise ValueError(f'The model has no parameter "{name}". {suggestion(name, names)}')
-
-
-def _of_kind(parameters: Sequence[Parameter], kind: str) -> list[int]:
-    """With a dict of families, "sd" also stands for every column's, such as "rt.sd"."""
-    return [n for n, p in enumerate(parameters) if kind in (p.kind, p.kind.rpartition(".")[2])]
-
-
-def _grouped(parameters: Sequence[Parameter], positions: list[int], by: str) -> list[list[int]]:
-    groups: dict[Any, list[int]] = {}
-    for n in positions:
-        groups.setdefault((parameters[n].kind, getattr(parameters[n], by)), []).append(n)
-    return list(groups.values())
+def _is_diagonal(form: Family) -> bool:
+    return all(part.diagonal for part in form.parts() if isinstance(part, MVNormal))

@@ -34,6 +34,7 @@ class Fit:
     block: int | None
     columns: tuple[Hashable, ...]  # the names of the columns fitted; None for one without a name
     sequence_column: Hashable | None  # the name of the sequence ids, if they had one
+    missing_codes: tuple[str, ...]  # the command's --missing, which `regimix decode` applies again
     _cov: Floats
     _status: tuple[str, ...]
 

@@ -24,6 +24,7 @@ def write(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
         "hmm": fields["model"].describe(),
         "columns": as_label(fields["columns"]),
         "sequence_column": as_label(fields["sequence_column"]),
+        "missing_codes": fields["missing_codes"],
         "block": fields["block"],
         **{name: fields[name] for name in _PLAIN},
         "status": fields["_status"],
@@ -49,7 +50,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise ValueError(f"{path} is not a whole saved fit. Make one with `fit.save` or `--save`.")
     if document.get("version") != _VERSION:
         raise ValueError(
-            f"{path} has format version {document.get('version')}, but this release reads only "
+            f"{path} has format version {document.get('version')!r}, but this release reads only "
             f"version {_VERSION}. Upgrade regimix."
         )
     try:
@@ -61,15 +62,18 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def _fields(document: dict[str, Any]) -> dict[str, Any]:
     model = HMM.from_description(document["hmm"])
-    for name, kind in {**_PLAIN, "block": int | None, "columns": list, "status": list}.items():
+    for name, kind in {**_PLAIN, "block": int | None, "columns": list}.items():
         if not isinstance(document[name], (int, float) if kind is float else kind):
             raise ValueError(f'"{name}" has the wrong type')
-    cov, size = (
-        np.array(document["cov"], dtype=float),
-        len(points.parameters(model.emission, model.n_states)),
-    )
+    for name in ("status", "warnings", "missing_codes"):
+        if not all(isinstance(text, str) for text in document[name]):
+            raise ValueError(f'"{name}" must list text')
+    cov = np.array(document["cov"], dtype=float)
+    size = len(points.parameters(model.emission, model.n_states))
     if cov.shape != (size, size) or len(document["status"]) != size:
         raise ValueError(f'"cov" and "status" must cover {size} parameters')
+    if document["n"] < 1 or (cov.diagonal() < 0).any():
+        raise ValueError('"n" and the variances in "cov" must be positive')
     if len(document["columns"]) != model.emission.n_columns:
         raise ValueError(f'"columns" must name {model.emission.n_columns} column(s)')
     return {
@@ -77,6 +81,7 @@ def _fields(document: dict[str, Any]) -> dict[str, Any]:
         "columns": as_label(document["columns"]),
         "sequence_column": as_label(document["sequence_column"]),
         **{name: document[name] for name in [*_PLAIN, "block"]},
+        "missing_codes": tuple(document["missing_codes"]),
         "_status": tuple(document["status"]),
         "_cov": cov,
     }

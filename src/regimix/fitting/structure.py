@@ -5,48 +5,52 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Integers
 from ..estimation.constraints import Constraints
 from ..families import Family
 from ..models import HMM, chain, points
 from ..models.hmm import checked_initial
+from ..models.numbering import PREFERRED, STRICT, Numbering
 from ..models.points import Layout
-from . import options
+from . import naming, options
 
 
 def build(
     form: Family,
     n_states: int,
     block: int | None,
+    single_rows: bool,
     initial: Any,
     start: HMM | None,
     tied: Iterable[Any] | None,
     fixed: Mapping[str, Any] | None,
-    covariance: str,
+    covariance: str | None,
 ) -> tuple[Layout, Constraints]:
+    """If the likelihood is one of `single_rows`, it shows no moves, and the model is a mixture."""
     options.require_tractable(form, n_states)
     parameters = points.parameters(form, n_states)
     layout = Layout(form, n_states, stationary=False, irreducible=True)
     positions = np.arange(len(parameters))
-    transitions, _, initials = layout.split(positions)
-    known = options.fixed_values(parameters, fixed)
+    transitions, tables, initials = layout.split(positions)
+    known = naming.fixed_values(parameters, fixed)
     if isinstance(initial, str):
         options.choice(initial, "initial", ["stationary", "free"])
     if known.keys() & set(initials) and not (isinstance(initial, str) and initial == "free"):
         raise ValueError('To fix part of the initial distribution, also pass initial="free".')
+    repair = layout.repaired if known.keys() & set(tables.flat) else None
     if start is not None:
         zeros = positions[layout.point(start) == 0].tolist()
         known = {n: 0.0 for n in zeros if parameters[n].support == "probability"} | known
-    ties = options.ties(parameters, tied) + options.covariance_ties(parameters, covariance)
-
-    if block == 1 and not known.keys() & set(transitions.flat):  # single rows show no moves
-        ties += options.ties(parameters, ["transition"])
+    ties = naming.ties(parameters, tied) + naming.covariance_ties(parameters, covariance)
+    if single_rows and not known.keys() & set(transitions.flat):
+        ties += naming.ties(parameters, ["transition"])
 
     allowed = Constraints(parameters, known, ties).values[transitions] != 0
     layout.irreducible = bool(chain.recurrent_states(allowed).all())
-    if initial is None:  # a chain that cannot return has no use for its stationary law
-        inherited = start is not None and not start.starts_stationary and not layout.irreducible
-        initial = "free" if inherited else "stationary"
+    if initial is None:  # a stationary law would undo a start's zeros, or be of no use
+        own = start and not (
+            start.starts_stationary or (start.initial.all() and layout.irreducible)
+        )
+        initial = "free" if own else "stationary"
     layout.stationary = isinstance(initial, str) and initial == "stationary"
     if not layout.irreducible and (layout.stationary or block):
         raise ValueError(
@@ -58,38 +62,23 @@ def build(
     elif not isinstance(initial, str):
         known |= dict(zip(initials.tolist(), checked_initial(initial, n_states), strict=True))
 
-    constraints = Constraints(parameters, known, ties)
-    if start is not None:
-        layout.numbering = "own"
-    elif len(_interchangeable(layout, constraints)) > 1:
-        layout.numbering = "own" if _pinned(layout, constraints) else "by mean"
+    constraints = Constraints(parameters, known, ties, repair)
+    if start is None:
+        layout.numbering = _numbering(layout, constraints)
     return layout, constraints
 
 
-def ordering(layout: Layout, constraints: Constraints, point: Floats) -> Integers:
-    """The permutation of a point that orders its states by mean, as far as constraints allow."""
-    order, location = np.arange(layout.n_states), layout.locations(point)
-    for states in _interchangeable(layout, constraints):
-        order[states] = sorted(states, key=location.__getitem__)
-    return layout.relabelling(order)
-
-
-def _interchangeable(layout: Layout, constraints: Constraints) -> list[list[int]]:
-    """Sets of states that can swap their numbers without changing any constraint."""
-    sets: list[list[int]] = []
+def _numbering(layout: Layout, constraints: Constraints) -> Numbering:
+    groups: list[list[int]] = []
     for state in range(layout.n_states):
-        for members in sets:
+        for members in groups:
             swap = np.arange(layout.n_states)
             swap[[state, members[0]]] = members[0], state
             if constraints.unchanged_by(layout.relabelling(swap)):
                 members.append(state)
                 break
         else:
-            sets.append([state])
-    return sets
-
-
-def _pinned(layout: Layout, constraints: Constraints) -> bool:
-    """Whether a zero move or a known mean defines some state, whatever its rank by mean."""
-    transition, table, _ = layout.split(constraints.values)
-    return bool((transition == 0).any() or not np.isnan(layout.family.location(table)).all())
+            groups.append([state])
+    has_zeros = (constraints.values[constraints.probability] == 0).any()
+    defining = has_zeros or not np.isnan(layout.locations(constraints.values)).all()
+    return Numbering(tuple(groups), 0.0 if len(groups) == 1 else PREFERRED if defining else STRICT)

@@ -46,21 +46,12 @@ def text(fit: "Fit", level: float) -> str:
 
 def _cells(row: Any) -> list[str]:
     remark = "" if row.status == "estimated" else row.status
-    if math.isnan(row.se):
-        return [
-            row.Index,
-            f"{row.estimate:.8g}" if row.estimate > 1e4 else f"{row.estimate:.5g}",
-            "",
-            "",
-            "",
-            remark,
-        ]
-    last = math.floor(math.log10(row.se)) - 2  # the place of the error's third digit
-    return [
-        row.Index,
-        *(_to_place(x, last) for x in (row.estimate, row.se, row.lower, row.upper)),
-        remark,
-    ]
+    if 0 < row.se < math.inf:
+        last = math.floor(math.log10(row.se)) - 2  # the place of the error's third digit
+        numbers = [_to_place(x, last) for x in (row.estimate, row.se, row.lower, row.upper)]
+    else:
+        numbers = [f"{row.estimate:.{12 if abs(row.estimate) > 1e4 else 5}g}", "", "", ""]
+    return [row.Index, *numbers, remark]
 
 
 def _to_place(value: float, place: int) -> str:

@@ -36,23 +36,23 @@ def on_search(summit: Summit, met_tied_values: bool) -> list[str]:
     return []
 
 
-def on_chain(layout: Layout, estimate: Estimate, converged: bool, block: int | None) -> list[str]:
+def on_chain(layout: Layout, estimate: Estimate, converged: bool, single_rows: bool) -> list[str]:
     found = []
-    if block == 1 and layout.n_states > 1:
+    if single_rows:
         found.append(
-            "Blocks of one row show no moves, so the transitions are not identified: only the "
-            "emissions and the states' long-run shares are. Use longer blocks."
+            "Blocks or sequences of one row show no moves, so the transitions are not identified: "
+            "only the emissions and the states' shares are. Check `block` and the sequence ids."
         )
     moves = layout.split(estimate.point)[0] > 1e-3
-    if not converged and (layout.stationary or block) and not chain.recurrent_states(moves).any():
+    if not converged and not chain.recurrent_states(moves).any():
         found.append(
             "Some states hardly ever lead to each other, which leaves the stationary distribution "
-            'ill defined. Try initial="free", without blocks.'
+            'ill defined. If the fit uses it, try initial="free", without blocks.'
         )
-    if layout.numbering == "by mean" and (np.diff(layout.locations(estimate.point)) < 0).any():
+    if layout.is_out_of_order(estimate.point):
         found.append(
-            "The states are not in order of their means, because no maximum in that order obeys "
-            "`fixed`, `tied` and `initial`. Check that they refer to the states you meant."
+            "The states are not in order of their means, because `fixed`, `tied` or `initial` fit "
+            "far better this way. Check that they refer to the states you meant."
         )
     return found
 

@@ -24,9 +24,10 @@ class Estimate:
 
 
 def at_maximum(
-    top: Evaluation, constraints: Constraints, reported: Floats, jacobian: Floats
+    top: Evaluation, constraints: Constraints, reported: Floats, jacobian: Floats, unseen: Flags
 ) -> Estimate:
     """`reported` is the point with its derived entries filled in, and `jacobian` its derivative.
+    The `unseen` entries are known to be beyond what the data can show.
 
     Estimates on a boundary are put exactly on it and held there; the other standard errors are
     conditional on that.
@@ -44,11 +45,12 @@ def at_maximum(
     spread = (loadings**2).sum(axis=1)
     unidentified = (loadings[:, flat] ** 2).sum(axis=1) > 1e-3 * spread
     unidentified |= abs(jacobian) @ model.uninformed > 1e-6
+    unidentified |= unseen & could_move
     point = reported + jacobian @ move
     # A derived probability, such as a transient state's stationary one, follows others to an end.
-    at_end = constraints.probability & (np.minimum(point, 1 - point) < 1e-11)
-    on_boundary = could_move & ((spread == 0) | at_end & constraints.fixed)
-    point = np.where(on_boundary & at_end, abs(point.round()), point)
+    at_end = constraints.probability & (np.minimum(point, 1 - point) < 1e-11) | held
+    on_boundary = could_move & (at_end | (point == 0)) & ((spread == 0) | constraints.fixed)
+    point = np.where(on_boundary, abs(point.round()), point)
 
     cov = loadings[:, ~flat] / model.curvature[~flat] @ loadings[:, ~flat].T
     invalid = unidentified | on_boundary | (spread == 0)

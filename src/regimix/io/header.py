@@ -15,6 +15,12 @@ SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
 _NUMERAL = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 
 
+class AbsentColumnError(ValueError):
+    def __init__(self, column: str, advice: str) -> None:
+        super().__init__(f'There is no column "{column}".{advice}')
+        self.column = column
+
+
 @dataclass(frozen=True)
 class Header:
     names: list[str]
@@ -32,7 +38,7 @@ class Header:
             )
         if not found:
             hint = "".join(f' Did you mean "{name}"?' for name in self.nearest(wanted))
-            raise ValueError(f'There is no column "{wanted}".{hint} {self.describe()}')
+            raise AbsentColumnError(wanted, f"{hint} {self.describe()}")
         return found[0]
 
     def only_other(self, taken: Sequence[str]) -> str:
@@ -76,10 +82,14 @@ def _candidates(data: bytes) -> Iterator[Header]:
     start = data[: csv.field_size_limit()].decode(errors="ignore")
     for separator in SEPARATORS:
         lines = io.StringIO(start, newline="")
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows, widest = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
         for rows_above, row in enumerate(islice(rows, 100)):
-            if any(names := [unescape(cell) for cell in row]):
+            names = [unescape(cell) for cell in row]
+            width = sum(map(bool, names))
+            # Numbers below a row as wide are data, even if a cell matches a column's name.
+            if width > widest or (width and not any(map(_NUMERAL.fullmatch, names))):
                 yield Header(names, separator, rows_above, len(start[: lines.tell()].encode()))
+            widest = max(widest, width)
 
 
 def _fold(name: str) -> str:

@@ -18,20 +18,20 @@ def categories(
 ) -> pd.Series:
     """The labels of a fit's `levels`, if there are any, and else numbers if all labels are.
 
-    Once anything is `declared` missing, nothing else is guessed to be.
+    Markers such as NA are in doubt unless they are `declared` missing, or "" is.
     """
     codes, distinct = pd.factorize(cells)
-    known = {str(level): level for level in levels or ()}
-    gaps = [text for text in distinct if text in declared]
-    if not declared:
-        gaps = [text for text in distinct if text.lower() in _MARKERS and text not in known]
+    known = {text: level for level in levels or () for text in _spellings(level)}
+    markers = _MARKERS if "" not in declared else ()
+    guessed = [t for t in distinct if t.lower() in markers and t not in known and t not in declared]
+    gaps = {*declared, *guessed}
     numbers = {text: _as_number(text) for text in distinct if text not in gaps}
     numeric = None not in numbers.values() and len(set(numbers.values())) == len(numbers)
 
     def place(text: str) -> str:
         return f'Column "{cells.name}" is "{text}" in row {cells.eq(text).argmax() + 1}'
 
-    for text in () if declared else gaps:
+    for text in guessed:
         if levels is None and not numeric:
             raise ValueError(
                 f"{place(text)}, which may be a label or a missing value. "
@@ -46,6 +46,11 @@ def categories(
     ]
     values = pd.Series([*labels, None], dtype=object).to_numpy()[codes]  # missing has code -1
     return pd.Series(values, cells.index, dtype=object, name=cells.name)
+
+
+def _spellings(level: Hashable) -> set[str]:
+    text = str(level)
+    return {text, text.lower(), text.upper()} if isinstance(level, bool) else {text}
 
 
 def _as_number(text: str) -> int | float | None:

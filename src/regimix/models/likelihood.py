@@ -67,11 +67,12 @@ class Likelihood:
         layout, r = self.layout, self.layout.n_states
         batch, stationary = self.batch(point[None])
 
-        def finish(sweep: Sweep) -> tuple[_Totals, Floats, ScoreVariance | int]:
+        def finish(sweep: Sweep) -> tuple[_Totals, Floats, Floats, ScoreVariance | int]:
             curvature = batch.family.curvature(batch.emission, sweep.values, sweep.smoothed)
-            return _totals(sweep), curvature, score_variance(sweep) if missing else 0
+            coverage = batch.family.coverage(sweep.values, sweep.smoothed)
+            return _totals(sweep), curvature, coverage, score_variance(sweep) if missing else 0
 
-        totals, curvature, variance = self.passes.run(
+        totals, curvature, coverage, variance = self.passes.run(
             batch, finish, lambda a, b: tuple(map(operator.add, a, b)), both_ways=True
         )
 
@@ -105,11 +106,13 @@ class Likelihood:
         if by_chain.any():
             bend = np.multiply.outer(slope.T, Z @ by_chain).reshape(r * r, r * r)
             information[0][layout.transitions, layout.transitions] -= bend + bend.T
+        weight = self._weight(point[None], totals, stationary)[0]
+        weight[layout.tables] = np.minimum(weight[layout.tables], coverage.ravel())
         return Evaluation(
             point,
             float(totals.loglik[0] + self._constant),
             score @ jacobian,
-            self._weight(point[None], totals, stationary)[0],
+            weight,
             information[0],
             information[1] if missing else None,
         )
@@ -146,13 +149,17 @@ class Likelihood:
         narrowing = np.maximum(width.max(axis=-1, keepdims=True) - width - family.n_columns, 0.0)
         per_column, lucky = rows / family.n_columns, np.minimum(rows, 3 * family.n_columns)
         handicap = np.vecdot(narrowing, np.where(per_column < _FEW_ROWS, lucky, 0.0))
-        if layout.numbering == "by mean":
-            handicap += 1e9 * (np.diff(layout.locations(points)) < 0).any(axis=-1)
-        return handicap
+        return handicap + layout.numbering.penalty * layout.is_out_of_order(points)
 
     def require_possible(self, point: Floats) -> None:
+        """Refuse constraints that rule the data out. `point` is any that obeys them."""
+        if self.collapsed(point[None]).any():
+            raise ValueError(
+                "The fixed values leave a state with no valid spread, such as a covariance matrix "
+                "that is not positive definite. Change them."
+            )
         batch = self.batch(point[None])[0]
-        if self.passes.loglik(batch) == -np.inf:
+        if (point == 0).any() and self.passes.loglik(batch) == -np.inf:
             states.refuse_impossible(self.passes, batch)
 
     def sample(self, n_rows: int, rng: np.random.Generator, misfits: Floats | None = None) -> Self:

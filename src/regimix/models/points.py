@@ -1,15 +1,15 @@
 """Where an HMM's parameters stand in a flat vector: transitions, emission table, initial law."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Array, Floats, Integers
+from ..arrays import Array, Flags, Floats, Integers
 from ..families import Family
 from ..parameters import Parameter
 from . import chain
 from .hmm import HMM
+from .numbering import STRICT, Numbering
 
 
 @dataclass
@@ -18,9 +18,7 @@ class Layout:
     n_states: int
     stationary: bool  # if so, a point's initial entries are ignored
     irreducible: bool  # whether the structural zeros let every state lead to every other
-    # "any": states are interchangeable. "by mean": constraints refer to states in order of their
-    # means. "own": the constraints or the user's start tell the states apart.
-    numbering: Literal["any", "by mean", "own"] = "any"
+    numbering: Numbering = field(default_factory=Numbering)
 
     def __post_init__(self) -> None:
         r = self.n_states
@@ -76,12 +74,26 @@ class Layout:
     def locations(self, points: Floats) -> Floats:
         return self.family.location(self.split(points)[1])
 
+    def ordering(self, point: Floats) -> Integers:
+        """The indices that put a point's states in order, as far as the constraints allow."""
+        widths = self.family.log_width(self.split(point)[1])
+        return self.relabelling(self.numbering.order(self.locations(point), widths))
+
     def arranged(self, points: Floats) -> Floats:
-        """Starting points with their states in order of mean, where the constraints need that."""
-        if self.numbering != "by mean":
-            return points
-        orders = self.locations(points).argsort(axis=-1)
-        return np.array([p[self.relabelling(o)] for p, o in zip(points, orders, strict=True)])
+        """Starting points with their states in order of mean: all, half or none, as that counts."""
+        if self.numbering.penalty:
+            for point in points[:: 1 if self.numbering.penalty == STRICT else 2]:
+                point[:] = point[self.relabelling(self.locations(point).argsort())]
+        return points
+
+    def is_out_of_order(self, points: Floats) -> Flags:
+        return self.numbering.penalty > 0 and self.numbering.is_violated(self.locations(points))
+
+    def repaired(self, points: Floats, fixed: Flags) -> Floats:
+        points = points.copy()
+        tables = self.split(points)[1]
+        tables[:] = self.family.repaired(tables, self.split(fixed)[1])
+        return points
 
     def relabelling(self, order: Integers) -> Integers:
         """The indices that make state order[j] of a point its state j."""

@@ -56,6 +56,7 @@ def _probabilities(passes: Passes, batch: Batch, both_ways: bool) -> tuple[Float
         sweep.tiles.to_rows(sweep.smoothed if both_ways else sweep.filtered, rows)
         if sweep.space == "log" and not both_ways:
             np.exp(rows, out=rows)
+        np.minimum(rows, 1.0, out=rows)  # rounding can overshoot
         return sweep.lane_logliks.sum()
 
     return out, passes.run(batch, write, operator.add, both_ways=both_ways)
