@@ -20,6 +20,10 @@ class Runs(NamedTuple):
     merit: Floats  # the log-likelihood less the handicap; -inf if the start was impossible
     collapsed: Flags
 
+    @property
+    def regular_merit(self) -> Floats:
+        return np.where(self.collapsed, -np.inf, self.merit)
+
 
 def climb(objective: Objective, constraints: Constraints, starts: Floats, n_steps: int) -> Runs:
     points = constraints.project(starts)

@@ -14,6 +14,7 @@ _ROUND = 16  # runs at a time: one for each lane
 _EM_STEPS = 60
 _SAME = 0.02  # runs this close in log-likelihood count as one
 _CLOSE = 1.0  # a run that ends this far below the best may yet beat it
+_LEAP = 100.0  # after such a gain more are likely, and polishing can wait
 _TIED_ROWS = 100.0  # a collapse that gains this much rests on several equal values, not on one
 
 
@@ -30,36 +31,31 @@ class Search:
 
     def explore(self, rng: np.random.Generator, most_failures: int) -> None:
         """Go on until several rounds in a row find nothing better; fewer if the answer is clear."""
-        failures = 0
-        while self.best is None or failures < min(self._patience(), most_failures):
+        failures, fewest = 0, int(self.constraints.n_free**0.5 / 5)  # more states, more moves
+        while self.best is None or failures < max(min(self._patience(), most_failures), fewest):
             count = _ROUND - (self.best is not None)
-            if self.best is not None and failures % 2 == 0:
+            if self.best is not None and (failures % 2 == 0 or failures < fewest):
                 starts = self.objective.neighbours(self.best.evaluation.point, count, rng)
             else:
                 starts = self.objective.starts(count, rng)
-            failures = 0 if self.challenge(starts) else failures + 1
+            failures = 0 if self.challenge(starts, rng) else failures + 1
 
-    def challenge(self, starts: Floats) -> bool:
-        """Climb from `starts`, and say whether that found a better maximum."""
+    def challenge(self, starts: Floats, rng: np.random.Generator | None = None) -> bool:
+        """Climb from `starts`, and say whether that found a better maximum.
+
+        With `rng`, a run that leaps ahead is followed to its neighbours before it is polished.
+        """
         before = self.best
-        if before is not None:  # it runs too, to set the bar on EM's own scale
-            starts = np.vstack([before.evaluation.point, starts])
-        runs = climb(self.objective, self.constraints, starts, min(_EM_STEPS, self.max_steps))
+        runs = self._climb(before.evaluation.point if before else None, starts)
+        standard = runs.merit[0] if before else np.sort(runs.regular_merit)[-2]
         if before is not None:
-            self._polished.append(runs.merit[0])
-        merit = np.where(runs.collapsed, -np.inf, runs.merit)
-        bar, tries = merit[0] if before and before.stop == "maximum" else -np.inf, 0
-        for run in (-merit).argsort():
-            if merit[run] <= bar - _CLOSE or tries == 3:
-                break
-            if all(abs(merit[run] - known) > _SAME for known in self._polished):
-                self._polished.append(merit[run])
-                tries += 1
-                summit = self.polish(runs.points[run])
-                if summit.stop == "maximum":
-                    bar = max(bar, merit[run])
-                    if summit is not self.best and self._ties_with_best(summit):
-                        runs.merit[run] = bar  # it only stopped early, and is no rival
+            self._polished.append(standard)
+        while rng and (lead := runs.regular_merit.max()) > standard + _LEAP:
+            self._record(runs)
+            leader = runs.points[runs.regular_merit.argmax()]
+            runs = self._climb(leader, self.objective.neighbours(leader, _ROUND - 1, rng))
+            standard = max(lead, runs.regular_merit[0])
+        self._polish_leaders(runs, standard if before and before.stop == "maximum" else -np.inf)
         self._record(runs)
         best = self.best or self.polish(runs.points[runs.merit.argmax()])
         return before is None or self._rank(best) > self._rank(before, _SAME)
@@ -84,6 +80,26 @@ class Search:
     def met_tied_values(self) -> bool:
         assert self.best is not None
         return self._highest_collapse > self.best.evaluation.loglik + _TIED_ROWS
+
+    def _climb(self, incumbent: Floats | None, starts: Floats) -> Runs:
+        """The incumbent runs first, to set the bar on EM's own scale."""
+        starts = starts if incumbent is None else np.vstack([incumbent, starts])
+        return climb(self.objective, self.constraints, starts, min(_EM_STEPS, self.max_steps))
+
+    def _polish_leaders(self, runs: Runs, bar: float) -> None:
+        """Take up to three runs to the top, if they are new and end close to `bar` or above it."""
+        merit, tries = runs.regular_merit, 0
+        for run in (-merit).argsort():
+            if merit[run] <= bar - _CLOSE or tries == 3:
+                break
+            if all(abs(merit[run] - known) > _SAME for known in self._polished):
+                self._polished.append(merit[run])
+                tries += 1
+                summit = self.polish(runs.points[run])
+                if summit.stop == "maximum":
+                    bar = max(bar, merit[run])
+                    if summit is not self.best and self._ties_with_best(summit):
+                        runs.merit[run] = bar  # it only stopped early, and is no rival
 
     def _patience(self) -> int:
         """How many fruitless rounds to allow: most where few runs agree and others end close."""

@@ -31,7 +31,8 @@ class Stages:
     met_tied_values: bool = False  # whether runs were discarded for collapsing onto such values
 
     def __post_init__(self) -> None:
-        first = max(2048, 100 * self.constraints.n_free)
+        n_free = self.constraints.n_free
+        first = max(2048, min(100 * n_free, int(800 * n_free**0.5)))
         self._misled = False
         self._wide = first * _GROWTH  # the most rows on which many starts are affordable
         sizes = (first, self._wide, self._wide * _GROWTH)
@@ -94,8 +95,13 @@ class Stages:
         while True:
             top = search.best.evaluation
             wider = self._search(self.objective.sample(self._wide, self.rng, misfits=top.point))
-            wider.polish(self._lifted(top.point, wider.objective))
+            familiar = wider.polish(self._lifted(top.point, wider.objective))
             self._explore(wider)
+            assert wider.best is not None
+            # What the sample alone would gain by chance is no reason for passes over all rows.
+            gain = familiar.rise + wider.best.evaluation.loglik - familiar.evaluation.loglik
+            if gain < self.constraints.n_free + 4 and search.best.stop == "maximum":
+                return
             self._carry(wider, search)
             if search.best.evaluation.loglik < top.loglik + _NEW_STATE:
                 return

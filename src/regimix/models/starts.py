@@ -54,7 +54,7 @@ class Proposals:
 
         moved = np.arange(count) % 4 != 3
         k = np.flatnonzero(moved)
-        centres = _centres(typical[owner] - best, len(k), rng)
+        centres = _centres(typical[owner] - best, typical[owner], len(k), rng)
         i = owner[centres]
         j = _draw((np.arange(r) != i[:, None]) / (worth + 0.1 * np.median(worth) + 1e-9), rng)
         table[k, j] = self._fit_windows(table[0], owner, centres, rng)[0]
@@ -104,11 +104,14 @@ class Proposals:
         return family.em_step(table[host, None], mean_score[:, None])[:, 0], mean_score
 
 
-def _centres(surprise: Floats, count: int, rng: np.random.Generator) -> Integers:
-    """Rows of four kinds in turn: surprising, any, in a most surprising run, and any."""
+def _centres(surprise: Floats, typical: Floats, count: int, rng: np.random.Generator) -> Integers:
+    """Rows of four kinds in turn: surprising, any, in a most surprising run, and in a diffuse
+    state, which may be two in one. `typical` is the mean log density of each row's state."""
     centres, n = rng.integers(len(surprise), size=count), len(surprise)
     squares = (np.maximum(surprise, 0.0) ** 2).cumsum()
     centres[::4] = squares.searchsorted(rng.random(len(centres[::4])) * squares[-1])
+    diffuse = rng.integers(n, size=(len(centres[3::4]), 12))
+    centres[3::4] = diffuse[np.arange(len(diffuse)), typical[diffuse].argmin(axis=1)]
     for position, length in zip(range(2, count, 4), cycle([4, 16, 1])):
         runs = np.add.reduceat(surprise, np.arange(0, n, length))
         run = rng.choice(runs.argpartition(max(len(runs) - 3, 0))[-3:])
