@@ -13,8 +13,8 @@ _MOST_NAMED = 24
 _FAILURES = {
     "step limit": "it ran out of iterations. Raise max_iter, or try fewer states",
     "stalled": "it stalled short of a maximum. Try fewer states, or another seed",
-    "collapsed": "a state collapsed onto repeated values, where the likelihood is unbounded. "
-    "Tie the spreads, use fewer states, or choose a family for discrete data",
+    "collapsed": "a state collapsed onto one value, where the likelihood is unbounded. "
+    "Check for outliers, tie the spreads, use fewer states, or choose a family for discrete data",
 }
 
 
@@ -30,8 +30,9 @@ def on_search(summit: Summit, met_tied_values: bool) -> list[str]:
         return [f"The fit did not converge, so it has no standard errors: {reason}."]
     if met_tied_values:
         return [
-            "Some starts were discarded because a state collapsed onto repeated values, where the "
-            "likelihood is unbounded. Check the data for a stuck reading or a code for missing."
+            "Some starts were discarded because a state collapsed onto one value, where the "
+            "likelihood is unbounded. Check the data for an outlier, a stuck reading, coarse "
+            "rounding or a code for missing."
         ]
     return []
 
