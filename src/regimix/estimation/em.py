@@ -55,7 +55,11 @@ def climb(objective: Objective, constraints: Constraints, starts: Floats, n_step
 
         # A run that is still racing upwards may be collapsing, so it does not set the pace.
         leader = merit[running[taken & (gain < 1)]].max(initial=leader)
-        hopeful = (gain > _SETTLED) & (merit[running] + _HORIZON * gain + _MARGIN > leader)
+        behind = leader - merit[running]
+        # Momentum that is about to overshoot also gains little, but leaves a run short of its top.
+        cresting = (behind > 10 * _SETTLED) & (streak[running] > 3)
+        moving = gain > np.where(cresting, _SETTLED / 100, _SETTLED)
+        hopeful = moving & (_HORIZON * gain + _MARGIN > behind)
         running = running[overshot | (taken & (hopeful | (step < 3)))]
     return Runs(points, merit, collapsed)
 

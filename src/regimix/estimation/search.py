@@ -107,7 +107,8 @@ class Search:
         gaps = merits.max(initial=-np.inf) - merits
         contested = ((gaps > 0.1) & (gaps < 10)).any()
         if self.best is not None and self.best.is_sharp and not contested:
-            return 1
+            all_used = self.best.evaluation.weight[~self.constraints.fixed].min(initial=1) > 0.5
+            return 0 if all_used and np.count_nonzero(gaps < 0.1) >= _ROUND - 1 else 1
         agreed = np.count_nonzero(gaps < 0.1) >= len(gaps) / 2
         return 20 if contested and not agreed and self._n_stuck < 3 else 3
 
