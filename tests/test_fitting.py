@@ -183,6 +183,19 @@ def test_a_long_series_reaches_the_maximum_on_any_number_of_threads():
     assert_array_equal(one.cov, three.cov)
     assert_allclose(one.loglik, rx.fit_hmm(y, start=truth).loglik, atol=1e-3, rtol=0)
 
+    free = one.params.filter(regex=r"mean|sd|transition\[(0,[12]|1,[02]|2,[01])").index
+
+    def loglik(x):
+        transition = np.zeros((3, 3))
+        transition[~np.eye(3, dtype=bool)] = x[:6]
+        transition += np.diag(1 - transition.sum(axis=1))
+        return rx.HMM(rx.Normal(x[6::2], x[7::2]), transition).loglik(y)
+
+    x, se = one.params[free].to_numpy(), one.se[free].to_numpy()
+    assert_allclose(
+        se, np.linalg.inv(-plain.hessian(loglik, x, se / 4)).diagonal() ** 0.5, rtol=2e-3
+    )
+
 
 @pytest.mark.filterwarnings("ignore::regimix.FitWarning")
 @pytest.mark.parametrize("emission", [rx.Normal([0, 3, 9], 1), rx.Poisson([2, 9, 40])])
@@ -199,13 +212,14 @@ def test_small_rates_are_told_apart_beside_a_huge_one():
     assert rx.fit_hmm(y, "poisson", 3).loglik > truth.loglik(y)
 
 
+@pytest.mark.filterwarnings("ignore:Some starts were discarded")
 def test_rounded_data_gives_the_regular_maximum():
     truth = rx.HMM(rx.Normal([-2.2, 4.7], [0.5, 1.8]), TWO)
     y = truth.simulate(300)[0].round()
-    with pytest.warns(rx.FitWarning, match="starts were discarded"):
-        fit = rx.fit_hmm(y, "normal", 2)
-    assert fit.converged
-    assert_allclose(fit.model.emission.sd, truth.emission.sd, atol=0.3)
+    for seed in range(5):
+        fit = rx.fit_hmm(y, "normal", 2, seed=seed)
+        assert fit.converged
+        assert_allclose(fit.model.emission.sd, truth.emission.sd, atol=0.3)
 
 
 def test_progress_rises():

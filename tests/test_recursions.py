@@ -23,6 +23,7 @@ def small_chunks(monkeypatch):
 def check(model, y, ids=None):
     loglik, filtered, smoothed = 0.0, model.filter(y, sequences=ids), model.smooth(y, sequences=ids)
     path = np.asarray(model.decode(y, sequences=ids))
+    assert max(np.max(filtered), np.max(smoothed)) <= 1
     for rows in [np.ones(len(y), bool)] if ids is None else [ids == one for one in np.unique(ids)]:
         part, forward, both, best = plain.by_recursion(model, y[rows])
         loglik += part
@@ -97,6 +98,12 @@ def test_the_only_good_path_survives_underflow():
     y = np.r_[np.zeros(5), 100, np.zeros(3000), np.full(5, 50), np.full(5, 100)]
     check(model, y)
     assert model.decode(y)[5] == 0
+
+
+def test_more_states_than_a_byte_can_number():
+    model = rx.HMM(rx.Normal(100.0 * np.arange(300), 1), np.full((300, 300), 1 / 300))
+    y, states = model.simulate(1500)
+    assert_array_equal(model.decode(y), states)
 
 
 @pytest.mark.parametrize("tiny", [1e-59, 1e-70, 1e-300])

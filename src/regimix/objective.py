@@ -10,6 +10,8 @@ import numpy as np
 
 from .arrays import Flags, Floats
 
+FINE = 1e-5
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -26,8 +28,11 @@ class Evaluation:
 class Objective(Protocol):
     n_rows: int
 
-    def evaluate(self, point: Floats, *, missing: bool) -> Evaluation:
-        """One pass; with the `missing` information, it costs as much as several."""
+    def evaluate(self, point: Floats, *, missing: bool, precision: float = FINE) -> Evaluation:
+        """One pass; with the `missing` information, it costs as much as several.
+
+        That may err by up to `precision`, as a share of the complete information.
+        """
 
     def em_step(self, points: Floats, fixed: Flags) -> tuple[Floats, Floats, Floats]:
         """For a batch: the log-likelihoods, better points, and each parameter's weight.

@@ -6,12 +6,13 @@ from typing import Literal
 import numpy as np
 
 from ..arrays import Floats
-from ..objective import Evaluation, Objective
+from ..objective import FINE, Evaluation, Objective
 from .constraints import Constraints
 from .em import admissible, climb
 from .quadratic import Quadratic
 
 Stop = Literal["maximum", "step limit", "stalled", "collapsed"]
+_ROUGHNESS = 3e-3  # on a long series, the error allowed in the information, as a share of it
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def maximise(
     here = objective.evaluate(start, missing=not thrifty)
     model = Quadratic(here, constraints, guide)
     radius, last_gain = max(1.0, 4 * abs(model.gradient).max(initial=0.0)), np.inf
-    n_steps, base = 0, here.loglik
+    n_steps, base, error = 0, here.loglik, FINE
     while n_steps < max_steps:
         if n_steps % 20 == 19 and _collapsing(objective, constraints, here.point):
             break
@@ -58,24 +59,21 @@ def maximise(
         trial = model.point_after(step)
         n_steps += 1
         allowed = admissible(objective, constraints, trial[None])[0]
-        there = objective.evaluate(trial, missing=exact) if allowed else None
+        precision = max(FINE, _ROUGHNESS * model.curvature.min(initial=1.0)) if thrifty else FINE
+        there = objective.evaluate(trial, missing=exact, precision=precision) if allowed else None
         rounding = 1e-13 * abs(here.loglik) + 1e-10
-        ratio = (
-            -1.0 if there is None else (there.loglik - here.loglik + rounding) / max(gain, 1e-300)
-        )
-        longest = abs(step).max(initial=0.0)
-        radius = (
-            max(radius, 2.5 * longest) if ratio > 0.75 else radius if ratio > 0.25 else longest / 4
-        )
+        ratio = (there.loglik - here.loglik + rounding) / max(gain, 1e-300) if there else -1.0
+        radius = _next_radius(radius, abs(step).max(initial=0.0), ratio)
         if there is not None and ratio > 0:
-            here, last_gain = there, gain
+            here, last_gain, error = there, gain, precision
         elif here.missing is None:
             here = objective.evaluate(here.point, missing=True)
         else:
             continue
         model = Quadratic(here, constraints, guide)
 
-    if here.missing is None:
+    too_rough = error > max(FINE, 3 * _ROUGHNESS * model.curvature.min(initial=1.0))
+    if here.missing is None or too_rough:
         here = objective.evaluate(here.point, missing=True)
         model = Quadratic(here, constraints)
     stop: Stop = "step limit" if n_steps == max_steps else "stalled"
@@ -84,6 +82,13 @@ def maximise(
     elif _collapsing(objective, constraints, here.point):
         stop = "collapsed"
     return Summit(here, stop, here.loglik - base, model.curvature.min(initial=1.0))
+
+
+def _next_radius(radius: float, length: float, ratio: float) -> float:
+    """After a step of `length` that gained `ratio` of what it promised."""
+    if ratio > 0.75:
+        return max(radius, 2.5 * length)
+    return radius if ratio > 0.25 else length / 4
 
 
 def _collapsing(objective: Objective, constraints: Constraints, point: Floats) -> bool:

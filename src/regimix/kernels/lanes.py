@@ -255,3 +255,19 @@ def row(typing: Any, view: Any, index: Any, length: Any) -> Any:
         return context.make_tuple(builder, result, numbers)
 
     return result(view, types.intp, length), lower
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store_whole(typing: Any, out: Any, x: Any) -> Any:
+    """Write a number's lanes, which hold small whole numbers, to 16 adjacent integers."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole = builder.fptosi(values[1], ir.VectorType(ir.IntType(32), LANES))
+        narrow = ir.VectorType(ir.IntType(out.dtype.bitwidth), LANES)
+        first = context.make_array(out)(context, builder, values[0]).data
+        builder.store(
+            builder.trunc(whole, narrow), builder.bitcast(first, narrow.as_pointer()), align=1
+        )
+        return context.get_dummy_value()
+
+    return types.none(out, x), lower

@@ -4,14 +4,17 @@ import numpy as np
 
 from ..arrays import Array, Floats, Integers
 from .compiler import kernel
-from .lanes import every_lane, lanes
+from .lanes import every_lane, lanes, store_whole
+from .vector_math import LANES
+
+_STRIP = 32
 
 
 @kernel
 def point_back(
-    best: Floats, transition: Floats, bounds: Integers, moves: Floats, pointers: Floats
+    best: Floats, transition: Floats, bounds: Integers, moves: Floats, pointers: Array
 ) -> None:
-    """Set pointers[j, t] to the best state at t, given state j at t + 1.
+    """Set pointers[t, j, lane] to the best state at t, given state j at t + 1.
 
     `best` is the forward pass in "max" space. At a sequence's last step, where no move follows,
     every pointer names the best final state. Ties go to the lower state.
@@ -29,21 +32,46 @@ def point_back(
                     rival = np.where(moving, delta[i, t] * A[step, i, j], delta[i, t])
                     origin = np.where(rival > top, state, origin)
                     top = rival + top
-                lanes(pointers)[j, t] = origin
+                store_whole(pointers[t, j], origin)
 
 
 @kernel
-def trace_back(pointers: Array, after: int, path: Integers, mending: bool) -> None:
-    """Follow `pointers` (n, r) from the state `after` the last row to the first row.
+def trace_back(
+    pointers: Array, starts: Integers, lengths: Integers, bounds: Integers, path: Integers
+) -> None:
+    """Trace every block's path as if state 0 followed it. `starts` and `lengths` are (tiles, 16).
 
-    If `mending` a path that was traced from another state, stop where the two meet.
+    Blocks take turns, a strip at a time, so that the pointers stay in the first-level cache.
     """
-    state = np.uint64(after)
-    for t in range(len(path) - 1, -1, -1):
-        state = np.uint64(pointers[t][state])
-        if mending and path[t] == state:
-            return
-        path[t] = state
+    for tile in range(len(starts)):
+        for first in range((lengths[tile, 0] - 1) // _STRIP * _STRIP, -1, -_STRIP):
+            strip = pointers[bounds[tile] + first :]
+            for lane in range(LANES):
+                left, target = lengths[tile, lane] - first, path[starts[tile, lane] + first :]
+                state = np.uint64(target[_STRIP] if left > _STRIP else 0)
+                for t in range(min(left, _STRIP) - 1, -1, -1):
+                    state = np.uint64(strip[np.uint64(t), state, lane])
+                    target[np.uint64(t)] = state
+
+
+@kernel
+def mend(pointers: Array, seams: Integers, path: Integers) -> None:
+    """Trace again from the state that really follows a block, until the two paths meet.
+
+    A row of `seams` is a block's first row, its length, its first step and its lane.
+    """
+    for block in range(len(seams) - 1, -1, -1):
+        start, length, step, lane = (
+            seams[block, 0],
+            seams[block, 1],
+            seams[block, 2],
+            seams[block, 3],
+        )
+        for t in range(length - 1, -1, -1):
+            state = pointers[step + t, path[start + t + 1], lane]
+            if path[start + t] == state:
+                break
+            path[start + t] = state
 
 
 @kernel

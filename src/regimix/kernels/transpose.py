@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from ..arrays import Array, Floats, Integers
+from ..arrays import Floats, Integers
 from .compiler import kernel
 from .vector_math import LANES
 
@@ -32,9 +32,9 @@ def to_tiles(
 
 @kernel
 def to_rows(
-    tiled: Floats, starts: Integers, lengths: Integers, bounds: Integers, out: Array
+    tiled: Floats, starts: Integers, lengths: Integers, bounds: Integers, out: Floats
 ) -> None:
-    """Fill `out` (n, r) from `tiled` (r, steps, 16)."""
+    """Fill `out` (n, r) from probabilities (r, steps, 16), which rounding may take past 1."""
     for tile in range(len(starts)):
         for first in range(0, bounds[tile + 1] - bounds[tile], _STRIP):
             for j in range(len(tiled)):
@@ -42,4 +42,4 @@ def to_rows(
                 for lane in range(LANES):
                     target = out[starts[tile, lane] + first :, j]
                     for t in range(min(_STRIP, lengths[tile, lane] - first)):
-                        target[t] = source[t, lane]
+                        target[t] = min(source[t, lane], 1.0)

@@ -17,8 +17,6 @@ from ..kernels.vector_math import LANES
 from .sweep import Sweep
 from .tiles import CONTINUES
 
-# A row skips a state whose posterior is below this share of the state's mean posterior.
-_NEGLIGIBLE = 1e-5
 _SCORES_AT_ONCE = 1 << 18
 
 
@@ -36,7 +34,8 @@ class ScoreVariance:
         return ScoreVariance(matrix, later.drift + later.drift[:, seam] @ self.drift)
 
 
-def score_variance(sweep: Sweep) -> ScoreVariance:
+def score_variance(sweep: Sweep, precision: float) -> ScoreVariance:
+    """A row skips a state whose posterior is below `precision` times its mean posterior."""
     tiles, family = sweep.tiles, sweep.batch.family
     r, k = sweep.batch.n_states, len(family.entries)
     n_own = tiles.rows.stop - tiles.rows.start
@@ -46,7 +45,7 @@ def score_variance(sweep: Sweep) -> ScoreVariance:
     tiles.to_rows(sweep.smoothed, smoothed)
     smoothed[-1] = np.exp(tiles.unpack(sweep.exiting + sweep.leaving)[-1])
     tiles.to_rows(sweep.filtered, filtered)
-    negligible = _NEGLIGIBLE * sweep.smoothed.sum(axis=(1, 2)) / (tiles.n_steps * LANES)
+    negligible = precision * sweep.smoothed.sum(axis=(1, 2)) / (tiles.n_steps * LANES)
     transition = sweep.transition[0, ..., 0].copy()
     if sweep.space == "log":
         _leave_log_space(filtered[:-1], smoothed[:-1] > negligible)

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Flags, Floats
 from ..kernels.memory import collect
 from ..kernels.vector_math import LANES
-from ..objective import Evaluation
+from ..objective import FINE, Evaluation
 from . import chain, sampling, states
 from .information import ScoreVariance, score_variance
 from .passes import Passes
@@ -63,14 +63,19 @@ class Likelihood:
         self._constant = self.layout.family.constant(series.columns)
         self._em_passes = Passes(series, block, self.passes.engine, self.passes.reuse)
 
-    def evaluate(self, point: Floats, *, missing: bool) -> Evaluation:
+    def evaluate(self, point: Floats, *, missing: bool, precision: float = FINE) -> Evaluation:
         layout, r = self.layout, self.layout.n_states
         batch, stationary = self.batch(point[None])
 
         def finish(sweep: Sweep) -> tuple[_Totals, Floats, Floats, ScoreVariance | int]:
             curvature = batch.family.curvature(batch.emission, sweep.values, sweep.smoothed)
             coverage = batch.family.coverage(sweep.values, sweep.smoothed)
-            return _totals(sweep), curvature, coverage, score_variance(sweep) if missing else 0
+            return (
+                _totals(sweep),
+                curvature,
+                coverage,
+                score_variance(sweep, precision) if missing else 0,
+            )
 
         totals, curvature, coverage, variance = self.passes.run(
             batch, finish, lambda a, b: tuple(map(operator.add, a, b)), both_ways=True

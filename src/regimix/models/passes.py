@@ -134,7 +134,7 @@ class _Job:
     def _complete(
         self, sweep: Sweep, entering: Floats | None = None, leaving: Floats | None = None
     ) -> Sweep:
-        sweep.forward(entering)
+        sweep.forward(entering, final=not self.both_ways)
         if self.both_ways:
             sweep.backward(leaving)
         return sweep

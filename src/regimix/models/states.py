@@ -5,8 +5,9 @@ from typing import NoReturn
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Array, Floats, Integers
 from ..kernels import paths
+from ..kernels.vector_math import LANES
 from .passes import Passes
 from .sweep import Batch, Sweep
 
@@ -20,22 +21,21 @@ def probabilities(passes: Passes, batch: Batch, both_ways: bool) -> Floats:
 
 
 def best_path(passes: Passes, batch: Batch) -> Integers:
-    """Each chunk traces its own path as if state 0 followed it. Their ends are then mended."""
-    n, r = len(passes.series), batch.n_states
-    pointers, path = np.empty((n, r), dtype=np.min_scalar_type(r - 1)), np.empty(n, dtype=np.intp)
+    """Each block traces a path of its own. Their ends are then mended, from the last block back."""
+    r, path = batch.n_states, np.empty(len(passes.series), dtype=np.intp)
 
-    def trace(sweep: Sweep) -> list[tuple[slice, float]]:
-        tiles, spare = sweep.tiles, sweep.density
-        paths.point_back(sweep.filtered, sweep.transition, tiles.bounds, tiles.moves, spare)
-        tiles.to_rows(spare, pointers[tiles.rows])
-        paths.trace_back(pointers[tiles.rows], 0, path[tiles.rows], False)
-        return [(tiles.rows, sweep.lane_logliks.sum())]
+    def trace(sweep: Sweep) -> list[tuple[Array, Integers, float]]:
+        tiles = sweep.tiles
+        pointers = np.empty((tiles.n_steps, r, LANES), dtype=np.min_scalar_type(r - 1))
+        paths.point_back(sweep.filtered, sweep.transition, tiles.bounds, tiles.moves, pointers)
+        paths.trace_back(pointers, *tiles.geometry, path[tiles.rows])
+        return [(pointers, tiles.closing_at_seams(), sweep.lane_logliks.sum())]
 
     chunks = passes.run(batch, trace, operator.iadd, both_ways=False, space="max")
-    if any(loglik == -np.inf for _, loglik in chunks):
-        refuse_impossible(passes, batch)
-    for rows, _ in reversed(chunks[:-1]):
-        paths.trace_back(pointers[rows], path[rows.stop], path[rows], True)
+    for pointers, seams, loglik in reversed(chunks):
+        if loglik == -np.inf:
+            refuse_impossible(passes, batch)
+        paths.mend(pointers, seams, path)
     return path
 
 
@@ -55,8 +55,7 @@ def _probabilities(passes: Passes, batch: Batch, both_ways: bool) -> tuple[Float
         rows = out[sweep.tiles.rows]
         sweep.tiles.to_rows(sweep.smoothed if both_ways else sweep.filtered, rows)
         if sweep.space == "log" and not both_ways:
-            np.exp(rows, out=rows)
-        np.minimum(rows, 1.0, out=rows)  # rounding can overshoot
+            np.exp(np.minimum(rows, 0.0), out=rows)
         return sweep.lane_logliks.sum()
 
     return out, passes.run(batch, write, operator.add, both_ways=both_ways)

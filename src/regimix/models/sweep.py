@@ -84,8 +84,11 @@ class Sweep:
         self.log_scale = np.empty(tiles.used.shape)
         recursions.rescale_to(space)(self.density, tiles.bounds, self.log_scale)
 
-    def forward(self, entering: Floats | None = None) -> None:
-        """Filter. A block that opens at a seam begins from its row of `entering`."""
+    def forward(self, entering: Floats | None = None, final: bool = False) -> None:
+        """Filter. A block that opens at a seam begins from its row of `entering`.
+
+        If no other run follows, this `final` one uses up `density`, which spares the cache.
+        """
         tiles, r = self.tiles, self.batch.n_states
         opening = tiles.lane_opening[:, None]
         _, initial, restart = self.batch.openings
@@ -93,7 +96,7 @@ class Sweep:
         self.entering = np.where(
             opening == CONTINUES, at_seams, np.where(opening == STARTS, initial, restart)
         )
-        self.filtered = scratch("filtered", *self.density.shape)
+        self.filtered = self.density if final else scratch("filtered", *self.density.shape)
         self.scales = scratch("scales", tiles.n_steps, LANES)
         self.exiting, self.scaled_loglik = np.empty_like(self.entering), np.empty(tiles.used.shape)
         smallest = np.ones((1, LANES))

@@ -40,11 +40,11 @@ class Tiles:
         self.used = slots < len(order)  # this and the rest are (tiles, 16)
         self._block = order.take(slots, mode="clip")
         self._tile, self._lane = np.divmod(order.argsort() * copies, LANES)
-        self._starts = starts[self._block] - self.rows.start
-        self._lengths = lengths[self._block] * self.used
+        lane_lengths = lengths[self._block] * self.used
         self.lane_opening = opening[self._block] * self.used
-        self.moves = self._lengths - (remaining[self._block] == 0).astype(float)
-        self.bounds = np.concatenate([[0], self._lengths[:, 0].cumsum()])
+        self.moves = lane_lengths - (remaining[self._block] == 0).astype(float)
+        self.bounds = np.concatenate([[0], lane_lengths[:, 0].cumsum()])
+        self.geometry = starts[self._block] - self.rows.start, lane_lengths, self.bounds
         self.n_steps = int(self.bounds[-1])
         self._windows: dict[tuple[int, bool], Tiles] = {}
 
@@ -62,9 +62,14 @@ class Tiles:
         """(tiles, ..., 16) as (blocks, ...)."""
         return tiled[self._tile, ..., self._lane]
 
-    def to_rows(self, tiled: Floats, out: Array) -> None:
+    def to_rows(self, tiled: Floats, out: Floats) -> None:
         """Write (r, steps, 16) to `out` (rows, r), whose first row is these tiles' first."""
-        transpose.to_rows(tiled, self._starts, self._lengths, self.bounds, out)
+        transpose.to_rows(tiled, *self.geometry, out)
+
+    def closing_at_seams(self) -> Integers:
+        """For each such block: its first row, its length, its first step and its lane."""
+        blocks = np.array([self.starts, self.lengths, self.bounds[self._tile], self._lane])
+        return blocks.T[self.remaining > 0].copy()
 
     def windows(self, width: int, after: bool) -> "Tiles":
         """The rows just before each opening seam, and then those `after` each closing one."""
@@ -88,5 +93,5 @@ class Tiles:
     def _gather(self, out: Floats) -> Floats:
         for column, target in zip(self.columns, out, strict=True):
             rows = readable(column[self.rows])
-            transpose.to_tiles(rows, self._starts, self._lengths, self.bounds, target)
+            transpose.to_tiles(rows, *self.geometry, target)
         return out
