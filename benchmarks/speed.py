@@ -25,9 +25,14 @@ kind(2, n_iter=100, implementation="scaling", random_state=0).fit(y)
 """
 
 
-def median_seconds(call, repeat=5):
-    call()  # compile, and fill the caches
-    return np.median(timeit.repeat(call, number=1, repeat=repeat))
+def median_seconds(*calls, rounds, repeat):
+    """The calls take turns, so that a busy spell on the machine slows them all."""
+    for call in calls:
+        call()  # compile
+    times = [
+        [timeit.repeat(call, number=1, repeat=repeat) for call in calls] for _ in range(rounds)
+    ]
+    return np.median(times, axis=(0, 2))
 
 
 def heading(*names):
@@ -53,7 +58,7 @@ def fits(rng):
     for n, n_states in [(5000, 2), (5000, 4), (10**6, 2), (10**6, 4), (10**6, 8)]:
         y, _ = problems.ordinary(rng, n_states).simulate(n, rng)
         call = partial(rx.fit_hmm, y, "normal", n_states)
-        ours, fit = median_seconds(call), call()
+        (ours,), fit = median_seconds(call, rounds=1, repeat=9), call()
         assert fit.converged
         others = (peers.hmmlearn_fit, peers.dynamax_fit)
         report(
@@ -72,12 +77,13 @@ def operations(rng):
         call = partial(getattr(model, name), y)
         for other in others:
             np.testing.assert_allclose(other[name](), call(), rtol=1e-8, atol=1e-8)
-        ours = median_seconds(call, 15)
-        report([f"`{name}`"], ours, *([median_seconds(other[name], 7)] for other in others))
+        ours, *theirs = median_seconds(call, *(other[name] for other in others), rounds=7, repeat=5)
+        report([f"`{name}`"], ours, *zip(theirs))
 
 
 def commands(rng):
     heading("Whole process, 2 states", "`regimix hmm`", "A script with hmmlearn")
+    run = partial(subprocess.run, check=True, capture_output=True)
     with tempfile.TemporaryDirectory() as folder:
         long = Path(folder) / "long.csv"
         y, _ = problems.ordinary(rng, 2).simulate(10**6, rng)
@@ -86,22 +92,10 @@ def commands(rng):
             ("Earthquakes, 107 rows", rx.datasets.EARTHQUAKES, "count", "poisson"),
             ("1,000,000 rows", long, "y", "normal"),
         ]:
-            ours = [
-                "-m",
-                "regimix",
-                "hmm",
-                path,
-                "--column",
-                column,
-                "--family",
-                family,
-                "--states=2",
-            ]
-            theirs = ["-c", PEER_SCRIPT, path, column, family]
-            run = partial(subprocess.run, check=True, capture_output=True)
-            seconds = [
-                median_seconds(partial(run, [sys.executable, *a]), 3) for a in (ours, theirs)
-            ]
+            flags = [f"--column={column}", f"--family={family}", "--states=2"]
+            ours = partial(run, [sys.executable, "-m", "regimix", "hmm", path, *flags])
+            theirs = partial(run, [sys.executable, "-c", PEER_SCRIPT, path, column, family])
+            seconds = median_seconds(ours, theirs, rounds=3, repeat=1)
             report([label], seconds[0], seconds[1:])
 
 
