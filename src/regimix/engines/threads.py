@@ -1,9 +1,11 @@
 """Run chunks on a pool of threads and hand back their results in order."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import cache
+from itertools import islice
 from typing import TypeVar
 
 from ..parameters import whole_number
@@ -21,10 +23,21 @@ class Threads:
             count = count or os.cpu_count() or 1
         self.count = whole_number(count, "threads")
 
-    def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+    def map(
+        self, function: Callable[[Task], Result], tasks: Sequence[Task]
+    ) -> Generator[Result, None, None]:
+        """Once this is used up or closed, none of its tasks is still running."""
         if self.count == 1 or len(tasks) == 1:
-            return map(function, tasks)
-        return _pool(self.count).map(function, tasks)
+            yield from map(function, tasks)
+            return
+        futures = deque(_pool(self.count).submit(function, task) for task in tasks)
+        try:
+            while futures:
+                if not futures[0].done():  # wake seldom, as each waking holds up a working thread
+                    wait(list(islice(futures, 8)), return_when=FIRST_EXCEPTION)
+                yield futures.popleft().result()
+        finally:
+            wait([future for future in futures if not future.cancel()])
 
 
 @cache

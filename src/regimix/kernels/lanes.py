@@ -271,3 +271,18 @@ def store_whole(typing: Any, out: Any, x: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(out, x), lower
+
+
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def local(typing: Any, spare: Any, length: Any) -> Any:
+    """Room for `length` numbers, which the compiler can keep in registers; `spare` if it is 0."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array = context.make_array(spare)(context, builder, values[0])
+        if n := length.literal_value:
+            room = cgutils.alloca_once(builder, ir.ArrayType(VECTOR, n))
+            array.data = builder.bitcast(room, array.data.type)
+            array.shape = array.shape.type([n, LANES])
+        return array._getvalue()
+
+    return spare(spare, length), lower

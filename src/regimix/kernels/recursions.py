@@ -7,6 +7,8 @@ emits and then moves. Below, r is the number of states and the lane axis is left
     transition  (1 or steps, r, r)  the move out of step t; a single matrix serves every step
     entering    (tiles, r)          log P(state at the block's first step | earlier data)
     leaving     (tiles, r)          log p(later data | state after the block's last move)
+
+Each kernel is compiled for a space and a `fixed_r`: the number of states, or 0 to serve any.
 """
 
 from collections.abc import Callable
@@ -17,10 +19,15 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from .compiler import kernel, shared
-from .lanes import CEILING, Space, every_lane, from_log, lanes, reciprocal, to_linear
+from .lanes import CEILING, Space, every_lane, from_log, lanes, local, reciprocal, to_linear
 
 # While no probability lies between 0 and this, what `rescale` rounds up to FLOOR cannot matter.
 SAFE = 1e-60
+
+
+def unrolled(n_states: int) -> int:
+    """The `fixed_r` to use. A few states fit in registers, which is worth compiling for each."""
+    return n_states if n_states <= 4 else 0
 
 
 @shared
@@ -29,7 +36,7 @@ def _least_positive(x: Any, least: Any) -> Any:
 
 
 @cache
-def rescale_to(space: Space) -> Callable[..., None]:
+def rescale_to(space: Space, fixed_r: int) -> Callable[..., None]:
     @kernel
     def rescale(density: Floats, bounds: Integers, log_scale: Floats) -> None:
         """Turn log densities, in place, into densities whose largest is 1 at each step."""
@@ -38,9 +45,9 @@ def rescale_to(space: Space) -> Callable[..., None]:
             total = every_lane(0.0)
             for t in range(bounds[tile], bounds[tile + 1]):
                 peak = every_lane(-1e300)
-                for j in range(len(density)):
+                for j in range(fixed_r or len(density)):
                     peak = np.maximum(logs[j, t], peak)
-                for j in range(len(density)):
+                for j in range(fixed_r or len(density)):
                     f[j, t] = from_log(logs[j, t] - peak, space)
                 total += peak
             lanes(log_scale)[tile] = total
@@ -49,7 +56,7 @@ def rescale_to(space: Space) -> Callable[..., None]:
 
 
 @cache
-def forward_in(space: Space) -> Callable[..., None]:
+def forward_in(space: Space, fixed_r: int) -> Callable[..., None]:
     @kernel
     def forward(
         density: Floats,
@@ -61,33 +68,35 @@ def forward_in(space: Space) -> Callable[..., None]:
         exiting: Floats,  # out (tiles, r): the next block's `entering`
         loglik: Floats,  # out (tiles)
         smallest: Floats,  # in and out (1): the least positive probability met, if linear
-        work: Floats,  # (r)
+        work: Floats,  # (2, r)
     ) -> None:
-        f, A, predicted = lanes(density, space), lanes(transition, space), lanes(work, space)
+        f, A = lanes(density, space), lanes(transition, space)
+        predicted = lanes(local(work[0], fixed_r), space)
+        joint = lanes(local(work[1], fixed_r), space)
         alpha, scale = lanes(filtered, space), lanes(scales, space)
         one, least = from_log(every_lane(0.0), space), lanes(smallest)[0]
-        r = len(density)
+        r = fixed_r or len(density)
         for tile in range(len(bounds) - 1):
             for j in range(r):
                 predicted[j] = from_log(lanes(entering)[tile, j], space)
             logged, pending = every_lane(0.0), one
             for t in range(bounds[tile], bounds[tile + 1]):
-                evidence = predicted[0] * f[0, t]
-                for j in range(1, r):
-                    evidence += predicted[j] * f[j, t]
-                scale[t] = inverse = reciprocal(evidence)
                 for j in range(r):
-                    alpha[j, t] = predicted[j] * f[j, t] * inverse
+                    joint[j] = predicted[j] * f[j, t]
                     if space == "linear":
                         least = _least_positive(predicted[j], least)
+                evidence = joint[0]
+                for j in range(1, r):
+                    evidence += joint[j]
+                scale[t] = inverse = reciprocal(evidence)
                 if space == "linear":
                     least = _least_positive(evidence, least)
                 step = t if len(transition) > 1 else 0
                 for j in range(r):
-                    total = alpha[0, t] * A[step, 0, j]
+                    total = joint[0] * A[step, 0, j]
                     for i in range(1, r):
-                        total += alpha[i, t] * A[step, i, j]
-                    predicted[j] = total
+                        total += joint[i] * A[step, i, j]
+                    alpha[j, t], predicted[j] = joint[j] * inverse, total * inverse
                 pending *= evidence
                 if t & 3 == 3:  # four SAFE factors cannot underflow, and a log is costly
                     logged += np.log(pending)
@@ -103,7 +112,7 @@ def forward_in(space: Space) -> Callable[..., None]:
 
 
 @cache
-def backward_in(space: Space) -> Callable[..., None]:
+def backward_in(space: Space, fixed_r: int) -> Callable[..., None]:
     @kernel
     def backward(
         density: Floats,  # replaced by P(state | all data), as plain numbers
@@ -118,36 +127,37 @@ def backward_in(space: Space) -> Callable[..., None]:
         gradient: Floats,  # added to, shaped as `transition`: d loglik / d transition
         work: Floats,  # (2, r)
     ) -> None:
-        f, A, back = lanes(density, space), lanes(transition, space), lanes(work, space)
+        f, A = lanes(density, space), lanes(transition, space)
+        back, earlier = lanes(local(work[0], fixed_r), space), lanes(local(work[1], fixed_r), space)
         alpha, scale, slope = lanes(filtered, space), lanes(scales, space), lanes(gradient)
         zero = from_log(every_lane(-np.inf), space)
-        r = len(density)
+        r = fixed_r or len(density)
         for tile in range(len(bounds) - 1):
             after = lanes(leaving, "log")
             total = lanes(exiting, "log")[tile, 0] * after[tile, 0]
             for j in range(1, r):
                 total += lanes(exiting, "log")[tile, j] * after[tile, j]
-            now = 0
             for j in range(r):
                 after[tile, j] *= reciprocal(total)
-                back[now, j] = from_log(np.log(after[tile, j]), space)
+                back[j] = from_log(np.log(after[tile, j]), space)
             for t in range(bounds[tile + 1] - 1, bounds[tile] - 1, -1):
                 step = t if len(transition) > 1 else 0
                 moving = lanes(moves)[tile] > t - bounds[tile]
                 for i in range(r):
                     origin = np.where(moving, alpha[i, t], zero)
-                    beta = A[step, i, 0] * back[now, 0]
+                    beta = A[step, i, 0] * back[0]
                     for j in range(1, r):
-                        beta += A[step, i, j] * back[now, j]
+                        beta += A[step, i, j] * back[j]
                     for j in range(r):
-                        slope[step, i, j] += to_linear(origin * back[now, j])
+                        slope[step, i, j] += to_linear(origin * back[j])
                     message = beta * f[i, t] * scale[t]
                     if space == "linear":  # it can overflow in a state that cannot be reached
                         message = np.minimum(message, CEILING)
-                    back[1 - now, i] = message
+                    earlier[i] = message
                     lanes(density)[i, t] = to_linear(alpha[i, t] * beta)
-                now = 1 - now
+                for j in range(r):
+                    back[j] = earlier[j]
             for j in range(r):
-                lanes(returning)[tile, j] = np.log(back[now, j])
+                lanes(returning)[tile, j] = np.log(back[j])
 
     return backward

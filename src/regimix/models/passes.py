@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any, TypeVar
@@ -50,9 +51,10 @@ class Passes:
         if not chunks[0].blocks.have_seams:
             return reduce(combine, self.engine.map(job.without_seams, chunks))
         while self._widths:
+            parts = self.engine.map(partial(job.by_guessing, self._widths[0]), chunks)
             try:
-                parts = self.engine.map(partial(job.by_guessing, self._widths[0]), chunks)
-                return reduce(combine, _confirmed(parts))
+                with closing(parts):  # a failed attempt must not write over the next one's results
+                    return reduce(combine, _confirmed(parts))
             except SeamError:
                 del self._widths[0]
         outer = Messages(*np.zeros((2, len(chunks), batch.n_states)))

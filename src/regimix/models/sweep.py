@@ -77,12 +77,13 @@ class Sweep:
 
     def __init__(self, batch: Batch, tiles: Tiles, space: Space) -> None:
         self.batch, self.tiles, self.space = batch, tiles, space
+        self.fixed_r = recursions.unrolled(batch.n_states)
         self.transition = batch.transitions.matrices(tiles, space)
         self.values = tiles.values()
         self.density = scratch("density", batch.n_states, tiles.n_steps, LANES)
         batch.family.add_log_density(batch.emission, self.values, self.density, True)
         self.log_scale = np.empty(tiles.used.shape)
-        recursions.rescale_to(space)(self.density, tiles.bounds, self.log_scale)
+        recursions.rescale_to(space, self.fixed_r)(self.density, tiles.bounds, self.log_scale)
 
     def forward(self, entering: Floats | None = None, final: bool = False) -> None:
         """Filter. A block that opens at a seam begins from its row of `entering`.
@@ -100,7 +101,7 @@ class Sweep:
         self.scales = scratch("scales", tiles.n_steps, LANES)
         self.exiting, self.scaled_loglik = np.empty_like(self.entering), np.empty(tiles.used.shape)
         smallest = np.ones((1, LANES))
-        recursions.forward_in(self.space)(
+        recursions.forward_in(self.space, self.fixed_r)(
             self.density,
             self.transition,
             tiles.bounds,
@@ -110,7 +111,7 @@ class Sweep:
             self.exiting,
             self.scaled_loglik,
             smallest,
-            scratch("work", r, LANES),
+            scratch("work", 2, r, LANES),
         )
         if smallest.min() < recursions.SAFE:
             raise UnderflowError
@@ -122,7 +123,7 @@ class Sweep:
         self.returning = np.empty_like(self.entering)
         self.gradient = scratch("gradient", *self.transition.shape)
         self.gradient[:] = 0
-        recursions.backward_in(self.space)(
+        recursions.backward_in(self.space, self.fixed_r)(
             self.density,
             self.transition,
             tiles.bounds,
