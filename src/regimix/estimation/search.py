@@ -95,10 +95,10 @@ class Search:
             if all(abs(merit[run] - known) > _SAME for known in self._polished):
                 self._polished.append(merit[run])
                 tries += 1
-                summit = self.polish(runs.points[run])
+                best, summit = self.best, self.polish(runs.points[run])
                 if summit.stop == "maximum":
                     bar = max(bar, merit[run])
-                    if summit is not self.best and self._ties_with_best(summit):
+                    if best and abs(summit.evaluation.loglik - best.evaluation.loglik) < _SAME:
                         runs.merit[run] = bar  # it only stopped early, and is no rival
 
     def _patience(self) -> int:
@@ -116,9 +116,6 @@ class Search:
         regular = ~runs.collapsed & np.isfinite(runs.merit)
         self._ends += zip(runs.merit[regular], runs.points[regular], strict=True)
         self._highest_collapse = runs.merit[runs.collapsed].max(initial=self._highest_collapse)
-
-    def _ties_with_best(self, summit: Summit) -> bool:
-        return self.best is not None and self._rank(summit, _SAME) > self._rank(self.best)
 
     def _rank(self, summit: Summit, bonus: float = 0.0) -> tuple[bool, float]:
         """A point on the way to a collapse can be as high as it likes, so it ranks last."""
