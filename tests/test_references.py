@@ -32,7 +32,7 @@ def test_reference_fit(case):
         (3, -329.4603, [13.146, 19.721, 29.714]),
     ],
 )
-def test_earthquakes_as_in_zucchini_and_macdonalds_book(states, loglik, rates):
+def test_the_earthquakes_that_ship_with_the_package(states, loglik, rates):
     fit = rx.fit_hmm(rx.datasets.earthquakes(), "poisson", states)
     assert_allclose(fit.loglik, loglik, atol=1e-4, rtol=0)
     assert_allclose(fit.model.emission.rate, rates, atol=1e-3)
