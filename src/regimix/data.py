@@ -10,7 +10,7 @@ import pandas as pd
 
 from .arrays import Array, Flags
 
-_PIECE = 1 << 16  # rows checked at a time, so that a check takes no memory to speak of
+_PIECE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ class Column:
 
     def forbid(self, is_bad: Callable[[Array], Flags], reason: str) -> None:
         """Refuse the first row for which `is_bad` holds."""
-        for first in range(0, len(self.values), _PIECE):
-            bad = is_bad(self.values[first : first + _PIECE])
+        for rows in pieces(len(self.values)):
+            bad = is_bad(self.values[rows])
             if bad.any():
-                self.refuse(first + int(bad.argmax()), reason)
+                self.refuse(rows.start + int(bad.argmax()), reason)
 
     def numbers(self) -> "Column":
         """This column with finite numbers, and NaN where a value is missing."""
@@ -57,6 +57,11 @@ class Column:
         if values.dtype.kind == "f":
             column.forbid(np.isinf, "values must be finite. Use NaN for a missing value.")
         return column
+
+
+def pieces(n_rows: int) -> list[slice]:
+    """Rows to take at a time, so that a check or a sum takes no memory to speak of."""
+    return [slice(first, first + _PIECE) for first in range(0, n_rows, _PIECE)]
 
 
 def as_columns(data: Any) -> list[Column]:

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
+from typer import Option
+
 from . import options, output
-from .options import option
 
 if TYPE_CHECKING:
     from ..fitting import Fit
@@ -14,11 +15,11 @@ def decode(
     file: options.DataFile,
     column: Annotated[
         list[str] | None,
-        option(metavar="NAME", help="The columns in the fit's order, if their names differ here."),
+        Option(metavar="NAME", help="The columns in the fit's order, if their names differ here."),
     ] = None,
     sequence: Annotated[
         str | None,
-        option(
+        Option(
             metavar="NAME",
             help='The column that tells separate series apart: by default the fit\'s, or "" for '
             "one series.",
@@ -26,7 +27,7 @@ def decode(
     ] = None,
     keep: Annotated[
         list[str] | None,
-        option(metavar="NAME", help="A column to copy to the output, such as a date. Repeatable."),
+        Option(metavar="NAME", help="A column to copy to the output, such as a date. Repeatable."),
     ] = None,
     out: options.Out = None,
     as_json: options.Json = False,

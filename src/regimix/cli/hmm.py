@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from typer import Option
+
 from . import options, output
-from .options import option
 from .progress import progress_bar
 
 if TYPE_CHECKING:
@@ -19,52 +20,52 @@ def hmm(
     *,
     column: Annotated[
         list[str] | None,
-        option(
+        Option(
             metavar="NAME", help="A column to fit; repeat for more. Not needed if there is one."
         ),
     ] = None,
     family: Annotated[
         list[str],
-        option(
+        Option(
             metavar="NAME",
             help="poisson, exponential, normal, categorical, or mvnormal for correlated columns. "
             "Give one for all columns, or one for each.",
         ),
     ],
-    states: Annotated[int, option(metavar="N", min=1, help="The number of hidden states.")],
+    states: Annotated[int, Option(metavar="N", min=1, help="The number of hidden states.")],
     sequence: Annotated[
-        str | None, option(metavar="NAME", help="The column that tells separate series apart.")
+        str | None, Option(metavar="NAME", help="The column that tells separate series apart.")
     ] = None,
     initial: Annotated[
         str,
-        option(metavar="LAW", help="The first state's law: stationary, free, or such as 1,0."),
+        Option(metavar="LAW", help="The first state's law: stationary, free, or such as 1,0."),
     ] = "stationary",
     tied: Annotated[
         list[str] | None,
-        option(metavar="KIND", help="A parameter that all states share, such as sd. Repeatable."),
+        Option(metavar="KIND", help="A parameter that all states share, such as sd. Repeatable."),
     ] = None,
     fixed: Annotated[
         list[str] | None,
-        option(metavar="NAME=VALUE", help="A known value, such as 'sd[0]=1'. Repeatable."),
+        Option(metavar="NAME=VALUE", help="A known value, such as 'sd[0]=1'. Repeatable."),
     ] = None,
     covariance: Annotated[
         str | None,
-        option(
+        Option(
             metavar="FORM", help="For mvnormal: full (the default), diagonal, spherical or shared."
         ),
     ] = None,
     block: Annotated[
         int | None,
-        option(metavar="N", min=1, help="Use the split-data likelihood, in blocks of N rows."),
+        Option(metavar="N", min=1, help="Use the split-data likelihood, in blocks of N rows."),
     ] = None,
-    level: Annotated[float, option(metavar="P", help="The intervals' confidence level.")] = 0.95,
+    level: Annotated[float, Option(metavar="P", help="The intervals' confidence level.")] = 0.95,
     save: Annotated[
-        Path | None, option(metavar="MODEL", help="Save the fit as JSON, to decode or simulate.")
+        Path | None, Option(metavar="MODEL", help="Save the fit as JSON, to decode or simulate.")
     ] = None,
     as_json: options.Json = False,
     missing: options.Missing = None,
     decimal: options.Decimal = None,
-    max_iter: Annotated[int, option(metavar="N", min=1, help="The most steps in a climb.")] = 200,
+    max_iter: Annotated[int, Option(metavar="N", min=1, help="The most steps in a climb.")] = 200,
     seed: options.Seed = 0,
     threads: options.Threads = None,
 ) -> None:
@@ -95,7 +96,8 @@ def hmm(
             "Give one --family for all columns, or one for each --column."
         )
     families *= len(names) // len(families)
-    law, known = _initial(initial), dict(map(_assignment, fixed or ()))
+    law: Any = _numbers(initial) or initial
+    known = dict(map(_assignment, fixed or ()))
 
     wanted = [Wanted(n, f == "categorical") for n, f in zip(names, families, strict=True)]
     table = read_table(file, wanted, sequence, missing, decimal)
@@ -129,20 +131,17 @@ def _emission(columns: list[str], families: list[str]) -> Any:
     return parts if len(parts) > 1 else families[0]
 
 
-def _initial(text: str) -> Any:
+def _numbers(text: str) -> list[float] | None:
     try:
         return [float(part) for part in text.split(",")]
     except ValueError:
-        return text
+        return None
 
 
 def _assignment(text: str) -> tuple[str, list[float]]:
     name, _, values = text.rpartition("=")
-    try:
-        if name:
-            return name.strip(), [float(value) for value in values.split(",")]
-    except ValueError:
-        pass
+    if name and (numbers := _numbers(values)):
+        return name.strip(), numbers
     raise ValueError(f"--fixed is \"{text}\". Give a name and a number, such as 'sd[0]=1.5'.")
 
 

@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
+from typer import Option
+
 from . import options, output
-from .options import option
 
 
 def simulate(
     model: options.ModelFile,
-    n: Annotated[int, option("-n", "--rows", metavar="N", min=1, help="How many rows to draw.")],
+    n: Annotated[int, Option("-n", "--rows", metavar="N", min=1, help="How many rows to draw.")],
     out: options.Out = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,

@@ -59,7 +59,7 @@ def maximise(
         trial = model.point_after(step)
         n_steps += 1
         allowed = admissible(objective, constraints, trial[None])[0]
-        precision = max(FINE, _ROUGHNESS * model.curvature.min(initial=1.0)) if thrifty else FINE
+        precision = max(FINE, _ROUGHNESS * model.sharpness) if thrifty else FINE
         there = objective.evaluate(trial, missing=exact, precision=precision) if allowed else None
         rounding = 1e-13 * abs(here.loglik) + 1e-10
         ratio = (there.loglik - here.loglik + rounding) / max(gain, 1e-300) if there else -1.0
@@ -72,7 +72,7 @@ def maximise(
             continue
         model = Quadratic(here, constraints, guide)
 
-    too_rough = error > max(FINE, 3 * _ROUGHNESS * model.curvature.min(initial=1.0))
+    too_rough = error > max(FINE, 3 * _ROUGHNESS * model.sharpness)
     if here.missing is None or too_rough:
         here = objective.evaluate(here.point, missing=True)
         model = Quadratic(here, constraints)
@@ -81,7 +81,7 @@ def maximise(
         stop = "maximum"
     elif _collapsing(objective, constraints, here.point):
         stop = "collapsed"
-    return Summit(here, stop, here.loglik - base, model.curvature.min(initial=1.0))
+    return Summit(here, stop, here.loglik - base, model.sharpness)
 
 
 def _next_radius(radius: float, length: float, ratio: float) -> float:

@@ -49,6 +49,7 @@ class Quadratic:
         sizes, directions = np.linalg.eigh(self.complete / scale / scale[:, None])
         whitening = directions / np.sqrt(np.maximum(abs(sizes), 1e-15)) / scale[:, None]
         self.curvature, rotation = np.linalg.eigh(whitening.T @ self.observed @ whitening)
+        self.sharpness = self.curvature.min(initial=1.0)
         self.axes = whitening @ rotation
         self.gradient = (self.slope * stretch) @ self.axes
         self.loadings = jacobian @ self.axes  # the change in the point along each axis

@@ -105,11 +105,12 @@ class Search:
         """How many fruitless rounds to allow: most where few runs agree and others end close."""
         merits = np.array([merit for merit, _ in self._ends])
         gaps = merits.max(initial=-np.inf) - merits
+        n_agreeing = np.count_nonzero(gaps < 0.1)
         contested = ((gaps > 0.1) & (gaps < 10)).any()
         if self.best is not None and self.best.is_sharp and not contested:
             all_used = self.best.evaluation.weight[~self.constraints.fixed].min(initial=1) > 0.5
-            return 0 if all_used and np.count_nonzero(gaps < 0.1) >= _ROUND - 1 else 1
-        agreed = np.count_nonzero(gaps < 0.1) >= len(gaps) / 2
+            return 0 if all_used and n_agreeing >= _ROUND - 1 else 1
+        agreed = n_agreeing >= len(gaps) / 2
         return 20 if contested and not agreed and self._n_stuck < 3 else 3
 
     def _record(self, runs: Runs) -> None:

@@ -10,10 +10,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..arrays import Array, Flags, Floats, Integers
-from ..data import Column, select, suggestion
+from ..data import Column, pieces, select, suggestion
 from ..parameters import Parameter
 
-_PIECE = 1 << 16
 _BY_NAME: dict[str, type["Family"]] = {}
 
 
@@ -107,8 +106,8 @@ class Family(ABC):
 
     def constant(self, columns: list[Array]) -> float:
         """The sum of the `data_terms`."""
-        pieces = (slice(first, first + _PIECE) for first in range(0, len(columns[0]), _PIECE))
-        return math.fsum(self.data_terms([y[rows] for y in columns]).sum() for rows in pieces)
+        terms = (self.data_terms([y[rows] for y in columns]) for rows in pieces(len(columns[0])))
+        return math.fsum(piece.sum() for piece in terms)
 
     def collapsed(self, tables: Floats) -> Flags:
         """(models, r): whether a state has shrunk onto a point, where its density is unbounded."""

@@ -67,6 +67,7 @@ def fit_hmm(
     block = options.block_length(block, cov_type)
     columns, start = as_columns(y), options.adapted_start(start, covariance)
     form, n_states = options.emission_form(family, states, start, columns, covariance)
+    options.require_tractable(form, n_states)
     series = Series.read(form, columns, sequences)
     single_rows = n_states > 1 and (block == 1 or len(series) == len(series.resumed))
     layout, constraints = structure.build(
@@ -102,7 +103,7 @@ def fit_hmm(
         warnings=sentences,
         block=block,
         columns=tuple(column.name for column in series.source),
-        sequence_column=None if sequences is None else as_columns(sequences)[0].name,
+        sequence_column=series.sequence_column,
         missing_codes=(),
         _cov=estimate.cov if converged and block is None else np.full_like(estimate.cov, np.nan),
         _status=verdicts.statuses(estimate, constraints),

@@ -26,7 +26,6 @@ def build(
     covariance: str | None,
 ) -> tuple[Layout, Constraints]:
     """If the likelihood is one of `single_rows`, it shows no moves, and the model is a mixture."""
-    options.require_tractable(form, n_states)
     parameters = points.parameters(form, n_states)
     layout = Layout(form, n_states, stationary=False, irreducible=True)
     positions = np.arange(len(parameters))

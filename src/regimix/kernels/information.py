@@ -45,10 +45,8 @@ def adding_score_variance(small_k: int) -> Callable[..., None]:
         diagonal: Floats,  # (width): half + half.T + this is the variance, less diag(moves)
     ) -> None:
         r, k = (2, small_k) if both else scores.shape[:2]
-        U, C = (
-            lanes(drift),
-            lanes(half),
-        )  # beside inner functions, Numba drops unnamed views' stores
+        # Views need names here: beside inner functions, Numba drops stores to unnamed ones.
+        U, C = lanes(drift), lanes(half)
 
         def state(parity: int, position: int) -> int:
             return position if both else active[parity, position]

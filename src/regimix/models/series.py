@@ -1,5 +1,6 @@
 """Checked observations, with each sequence's rows next to each other."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -19,17 +20,19 @@ class Series:
     resumed: Flags  # whether each sequence is really an excerpt from the middle of one
     order: Integers | None = None  # the user's row at each of ours, if they differ
     source: list[Column] = field(default_factory=list)
+    sequence_column: Hashable | None = None
 
     @classmethod
     def read(cls, family: Family, columns: list[Column], sequences: Any) -> "Series":
         source = family.pick(columns)
         encoded = family.encode(source)
-        bounds, order = np.array([0, len(encoded[0])]), None
+        bounds, order, name = np.array([0, len(encoded[0])]), None, None
         if sequences is not None:
-            bounds, order = _group(sequences, source[0])
+            ids = _checked_ids(sequences, source[0])
+            (bounds, order), name = _group(ids), ids.name
         if order is not None:
             encoded = [column[order] for column in encoded]
-        return cls(encoded, bounds, np.zeros(len(bounds) - 1, dtype=bool), order, source)
+        return cls(encoded, bounds, np.zeros(len(bounds) - 1, dtype=bool), order, source, name)
 
     def __len__(self) -> int:
         return int(self.bounds[-1])
@@ -68,8 +71,7 @@ class Series:
         return pd.DataFrame(result, index, copy=False)
 
 
-def _group(sequences: Any, data: Column) -> tuple[Integers, Integers | None]:
-    """Each sequence's bounds, and the order that brings its rows together if they are apart."""
+def _checked_ids(sequences: Any, data: Column) -> Column:
     advice = "Give `sequences` one id per row, such as frame['id']."
     if np.isscalar(sequences):
         raise ValueError(f"sequences is {sequences!r}. {advice}")
@@ -84,6 +86,11 @@ def _group(sequences: Any, data: Column) -> tuple[Integers, Integers | None]:
         raise ValueError(
             f"The sequence id is missing in {data.place(int(unknown.argmax()))}. {advice}"
         )
+    return ids
+
+
+def _group(ids: Column) -> tuple[Integers, Integers | None]:
+    """Each sequence's bounds, and the order that brings its rows together if they are apart."""
     runs = np.flatnonzero(np.concatenate([[True], ids.values[1:] != ids.values[:-1], [True]]))
     if pd.Index(ids.values[runs[:-1]]).is_unique:
         return runs, None
