@@ -58,6 +58,8 @@ def test_version_1_still_opens():
         (lambda d: d["cov"].pop(), "must cover 8 parameters"),
         (lambda d: d["hmm"]["emission"].update(rate=[-1, 2]), r"rate\[0\] is -1"),
         (lambda d: d.update(loglik="high"), "wrong type"),
+        (lambda d: d.update(status="boundary"), "must list text"),
+        (lambda d: d.update(missing_codes="-999"), "must list text"),
     ],
 )
 def test_a_damaged_file_is_refused(saved, damage, message):

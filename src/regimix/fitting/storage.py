@@ -66,7 +66,8 @@ def _fields(document: dict[str, Any]) -> dict[str, Any]:
         if not isinstance(document[name], (int, float) if kind is float else kind):
             raise ValueError(f'"{name}" has the wrong type')
     for name in ("status", "warnings", "missing_codes"):
-        if not all(isinstance(text, str) for text in document[name]):
+        texts = document[name]
+        if not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
             raise ValueError(f'"{name}" must list text')
     cov = np.array(document["cov"], dtype=float)
     size = len(points.parameters(model.emission, model.n_states))
