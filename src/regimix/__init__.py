@@ -11,6 +11,16 @@ if TYPE_CHECKING:
     from .models import HMM
 
 __version__ = "0.1.0"
+_HOMES = {
+    "families": "Beta Binomial Categorical Exponential FieldEffect Formulas Gamma LogNormal "
+    "MVNormal NegBinomial Normal Poisson Student VonMises ZeroInflated",
+    "models": "HMM",
+    "models.mixture": "Mixture GroupStatistics",
+    "fitting": "Fit FitWarning fit_custom fit_hmm likelihood_ratio load",
+    "fitting.mixture": "fit_mixture",
+    "imagery": "map_fields",
+}
+_MODULES = ("estimators", "imagery", "plots", "report")
 __all__ = [
     "HMM",
     "Categorical",
@@ -20,19 +30,18 @@ __all__ = [
     "MVNormal",
     "Normal",
     "Poisson",
-    "datasets",
-    "fit_hmm",
-    "load",
 ]
+__all__ += ["datasets", "fit_hmm", "load"]
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `regimix --help` need not wait for Numba and pandas."""
-    if name in __all__:
-        for layer in ("families", "models", "fitting"):
-            if name in (module := import_module(f".{layer}", __name__)).__all__:
-                globals()[name] = value = getattr(module, name)
-                return value
+    if name in _MODULES:
+        return import_module(f".{name}", __name__)
+    for home, names in _HOMES.items():
+        if name in names.split():
+            globals()[name] = value = getattr(import_module(f".{home}", __name__), name)
+            return value
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

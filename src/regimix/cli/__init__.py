@@ -1,6 +1,8 @@
 """The `regimix` command. Commands import the library when they run, so that help comes at once."""
 
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -50,6 +52,9 @@ def example() -> None:
 
 for _command in (hmm, decode, simulate, example):
     app.command()(_command)
+for _name in ("forecast", "mixture", "image"):
+    if find_spec(f".{_name}", __name__):
+        app.command()(getattr(import_module(f".{_name}", __name__), _name))
 
 
 def main() -> None:
