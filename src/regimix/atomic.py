@@ -1,4 +1,4 @@
-"""Write a file whole or not at all."""
+"""Write files whole or not at all."""
 
 import os
 import secrets
@@ -12,22 +12,75 @@ from typing import TextIO
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
     """Give a text handle whose content replaces `path` only if the block ends without error."""
+    with drafting(path) as draft, draft.open("w", encoding="utf-8", newline="") as handle:
+        yield handle
+
+
+@contextmanager
+def drafting(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """The same for a library that writes by name: give it a path with the suffix of `path`."""
     target = Path(path)
     if target.is_char_device() or target.is_fifo():  # such as /dev/null: nothing to replace
-        with target.open("w", encoding="utf-8", newline="") as handle:
-            yield handle
+        yield target
         return
-    target = target.resolve()  # write through a link, and leave the link
-    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    with _scratch(target.resolve().parent, path) as scratch:  # write through a link, and leave it
+        draft = scratch / target.name
+        yield draft
+        _settle(draft, target)
+        draft.replace(target.resolve())
+
+
+@contextmanager
+def together(folder: str | os.PathLike[str]) -> Iterator[Path]:
+    """Give an empty folder, whose files all move to `folder` if the block ends without error."""
+    target = Path(folder).resolve()
+    with _scratch(target if target.is_dir() else target.parent, folder) as scratch:
+        new, old = scratch / "new", scratch / "old"
+        new.mkdir()
+        yield new
+        for draft in new.iterdir():
+            _settle(draft, target / draft.name)
+        if target.is_dir():
+            old.mkdir()
+            _swap(new, target, old)
+        else:
+            new.rename(target)
+
+
+def _swap(new: Path, folder: Path, old: Path) -> None:
+    """Move the files of `new` into `folder`, or else put back those that were there."""
+    names = os.listdir(new)
     try:
-        with draft.open("x", encoding="utf-8", newline="") as handle:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield handle
-            handle.flush()
-            os.fsync(handle.fileno())
-        draft.replace(target)
+        for name in names:
+            if (folder / name).is_file():
+                (folder / name).rename(old / name)
+            (new / name).replace(folder / name)
+    except BaseException:  # Ctrl-C too
+        for name in set(names) - set(os.listdir(new)):
+            (folder / name).unlink()
+        for kept in old.iterdir():
+            kept.replace(folder / kept.name)
+        raise
+
+
+def _settle(draft: Path, target: Path) -> None:
+    """Put the draft on the disk, with the permissions of the file that it will replace."""
+    with draft.open("rb+") as handle:
+        os.fsync(handle.fileno())
+    if target.is_file():
+        shutil.copymode(target, draft)
+
+
+@contextmanager
+def _scratch(parent: Path, destination: str | os.PathLike[str]) -> Iterator[Path]:
+    """A private folder on the destination's disk, from where a move is one step."""
+    scratch = parent / f".{secrets.token_hex(8)}.tmp"
+    try:
+        scratch.mkdir(mode=0o700)
+        yield scratch
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None  # name the user's file
+        if error.errno is None or (error.filename and scratch.name not in str(error.filename)):
+            raise  # about some other file
+        raise OSError(error.errno, error.strerror, str(destination)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,25 @@ def check_destination(path: Path | None, *inputs: Path | None) -> None:
         raise ValueError(f"There is no folder {path.parent}. Create it, or choose another.")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise ValueError(f"{path} cannot be written. Choose another name or folder.")
+
+
+def check_folder(folder: Path, names: Iterable[str], *inputs: Path | None) -> None:
+    """The same for the files `names` in a folder, which need not exist yet."""
+    if folder.is_dir():
+        for name in names:
+            check_destination(folder / name, *inputs)
+    elif folder.exists():
+        raise ValueError(f"{folder} is a file. Give the name of a folder to write to.")
+    else:
+        check_destination(folder)
+
+
+def check_distinct(*paths: Path | None) -> None:
+    """Refuse outputs of which one would replace another."""
+    files = [path.resolve() for path in paths if path and not path.is_char_device()]
+    for path in files:
+        if files.count(path) > 1:
+            raise ValueError(f"{path.name} is named for two outputs. Give each its own name.")
 
 
 def print_json(document: dict[str, Any]) -> None:

@@ -1,56 +1,88 @@
-"""Read a command's observations and sequence ids from its file."""
+"""Read a command's columns from its file, each in its role."""
 
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ..io import categories, read_columns
+from ..io import categories, parse_times, read_columns
+from .options import Reading
 
 
 class Wanted(NamedTuple):
-    name: str | None  # None stands for the file's only column
+    """A column of observations."""
+
+    name: str | None  # None stands for the file's only column that has no other role
     categorical: bool
     levels: Sequence[Hashable] | None = None
 
 
 class Table(NamedTuple):
+    """The file's rows, in the file's order."""
+
     y: pd.DataFrame
-    sequences: pd.Series | None
-    kept: list[pd.Series]
+    ids: pd.Series | None
+    labels: pd.Series | None  # None where a row's label is unknown
+    times: pd.Index | None
+    numbers: dict[str, pd.Series]  # by role, such as "trials"
+    kept: list[pd.Series]  # to copy to the output, as they are written
+
+    @property
+    def sequences(self) -> pd.Series | None:
+        return self.ids
 
 
-def read_table(
+def read_table(path: Path, wanted: list[Wanted], reading: Any, *old: Any, **roles: Any) -> Table:
+    if isinstance(reading, Reading):
+        return _read_table(path, wanted, reading, **roles)
+    missing, decimal, keep = (*old, ())[:3]
+    return _read_table(path, wanted, Reading(missing or [], decimal), ids=reading, keep=keep)
+
+
+def _read_table(
     path: Path,
     wanted: list[Wanted],
-    sequence: str | None,
-    missing: list[str] | None,
-    decimal: str | None,
+    reading: Reading,
+    *,
+    ids: str | None = None,
+    labels: str | None = None,
+    time: str | None = None,
+    numbers: Mapping[str, str | None] | None = None,
     keep: Sequence[str] = (),
 ) -> Table:
+    """Read the columns that are named, and print a note for each guess."""
     names = [column.name for column in wanted if column.name is not None]
-    ids = [sequence] if sequence else []
-    for name in names:
-        if [*names, *ids].count(name) > 1:
+    further = {role: name for role, name in (numbers or {}).items() if name}
+    # Groups may be known by their labels, so those two roles can share a column.
+    asked = [*names, *further.values(), *filter(None, [time, *dict.fromkeys([ids, labels])])]
+    for name in asked:
+        if asked.count(name) > 1:
             raise ValueError(f'Column "{name}" is asked for twice. Name it once.')
-    numbers = [c.name for c in wanted if c.name is not None and not c.categorical]
-    only: Any = None if names else "labels" if wanted[0].categorical else "numbers"
+    numeric = [c.name for c in wanted if c.name is not None and not c.categorical]
+    numeric += further.values()
     frame, notes = read_columns(
         path,
-        numbers=numbers,
-        labels=[name for name in [*names, *ids, *keep] if name not in numbers],
-        decimal=decimal,
-        missing=missing or (),
-        only=only,
+        numbers=numeric,
+        labels=[name for name in [*asked, *keep] if name not in numeric],
+        only=None if names else "labels" if wanted[0].categorical else "numbers",
+        decimal=reading.decimal,
+        missing=reading.missing,
     )
     y = frame[names or frame.columns[:1]].copy()
     for name, column in zip(y, wanted, strict=True):
         if column.categorical:
-            y[name] = categories(y[name], notes, missing or (), column.levels)
-    sequences = categories(frame[sequence], notes, missing or ()) if sequence else None
+            y[name] = categories(y[name], notes, reading.missing, column.levels)
+    table = Table(
+        y,
+        categories(frame[ids], notes, reading.missing) if ids else None,
+        # Unknown labels are expected, so NA is one without asking.
+        categories(frame[labels], notes, reading.missing, levels=()) if labels else None,
+        parse_times(frame[time], reading.date_order, reading.decimal, notes) if time else None,
+        {role: frame[name] for role, name in further.items()},
+        [frame[name] for name in dict.fromkeys([time, *keep, ids]) if name and name not in y],
+    )
     for note in notes:
         print(f"Note: {note}", file=sys.stderr)
-    kept = [frame[name] for name in dict.fromkeys([*keep, *ids]) if name not in y]
-    return Table(y, sequences, kept)
+    return table

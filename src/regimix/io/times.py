@@ -1,0 +1,154 @@
+"""Turn a column of text into dates, months, quarters or numbers."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .numerals import parse_numbers
+
+# The formats apply to a cell's words and numbers, joined by single spaces: see `_words`.
+_DAYS = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%G w %V %u", "%d %b %y", "%b %d %y"]
+_ORDERS = {"dmy": ["%d %m %Y", "%d %m %y"], "mdy": ["%m %d %Y", "%m %d %y"], "ymd": ["%y %m %d"]}
+_PERIODS = {
+    "M": ["%Y %m", "%Y m %m", "%m %Y", "%b %Y", "%Y %b", "%b - %y"],
+    "Q": ["%Y q %m", "q %m %Y", "%m q %Y", "q %m %y", "%m q %y"],  # %m holds the quarter
+}
+_REWRITES = [
+    (r"^(\d{4})(\d\d)(\d\d)?$", r"\1 \2 \3"),
+    (r"^(\d{4})-?w(\d\d?)$", r"\1 w \2 1"),  # a week is known by its Monday
+    (r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", ""),
+    (r"^([a-z]{3,})-(\d\d)$", r"\1 _ \2"),  # Jan-24 is a month, but Jan 24 may be a day
+]
+_STAMP = (
+    r"(?is)^(?P<day>.*?)(?:[T ,]+(?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?)"
+    r" ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
+)
+_NUMBER = r"^[+-]?\d*[.,]?\d+([eE][+-]?\d+)?$"
+# Numbers that are months or days: 202401, 2024.01 and 20240131.
+_COMPACT = r"^(1[6-9]|2[01])\d\d\.?(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?$"
+_ADVICE = "Write all times in one form, such as 2024-01-31 14:30, 2024-01, 2024Q1 or 2024."
+
+
+def parse_times(
+    column: pd.Series, order: str | None, decimal: str | None, notes: list[str]
+) -> pd.Index:
+    """Give a DatetimeIndex, a PeriodIndex or numbers, in the column's own order."""
+    if order not in (None, *_ORDERS):
+        raise ValueError(f'--date-order is "{order}", but it must be dmy, mdy or ymd.')
+    if column.isna().any():
+        raise ValueError(
+            f'Column "{column.name}" is empty in row {column.isna().argmax() + 1}. '
+            "Give every row its time, or delete the row."
+        )
+    cells = pa.chunked_array([column.astype(object)], pa.string()).combine_chunks()
+    if _all_match(cells[:1], _NUMBER) and not _all_match(cells, _COMPACT):
+        return _numbers(column, cells, decimal, notes)
+    with suppress(pa.ArrowInvalid):  # the usual case, in one step
+        if _all_match(cells[:1], r"^\d{4}-\d\d-\d\d[T \d:.]*$"):
+            return pd.DatetimeIndex(cells.cast(pa.timestamp("us")).to_numpy(), name=column.name)
+    day, clock, zone = pc.extract_regex(cells, _STAMP).flatten()
+    days = _calendar(column, day, order, notes)
+    if _all_match(clock, "^$"):
+        return days.rename(column.name)
+    if isinstance(days, pd.PeriodIndex):
+        raise _misfit(column, 0)
+    return _with_clock(column, days, clock, zone).rename(column.name)
+
+
+def _numbers(column: pd.Series, cells: pa.Array, decimal: str | None, notes: list[str]) -> pd.Index:
+    with suppress(pa.ArrowInvalid):  # floats would round a count of nanoseconds
+        return pd.Index(cells.cast(pa.int64()).to_numpy(), name=column.name)
+    read = parse_numbers(column.to_frame(), decimal, (), prefer_point=False, notes=notes).iloc[:, 0]
+    if not (usable := read.abs() < 2**63).all():
+        raise _misfit(column, int(usable.argmin()))
+    return pd.Index(read.astype(np.int64) if (read % 1 == 0).all() else read)
+
+
+def _calendar(column: pd.Series, cells: pa.Array, order: str | None, notes: list[str]) -> pd.Index:
+    """Read the part before the time of day, in the one way that fits every cell."""
+    encoded = cells.dictionary_encode()  # each distinct cell is parsed once
+    rows = encoded.indices.to_numpy()
+    words = pd.Series([_words(cell) for cell in encoded.dictionary.to_pylist()])
+    ways = {name: _DAYS + _ORDERS[name] for name in ([order] if order else _ORDERS)} | _PERIODS
+    ways = {name: ways[name] for name in ways if _parse(words[:1], ways[name]).notna().all()}
+    found = {name: _parse(words, formats) for name, formats in ways.items()}
+    if "Q" in found:
+        found["Q"] = found["Q"].where(found["Q"].dt.month <= 4)
+    if not found:
+        raise _misfit(column, 0)
+    best = max(found, key=lambda name: found[name].count())
+    dates = pd.DatetimeIndex(found[best])
+    if dates.hasnans:
+        raise _misfit(column, int(dates.isna()[rows].argmax()))
+    for name, other in found.items():
+        if other.notna().all() and (differ := other.to_numpy() != dates).any():
+            row = int(differ[rows].argmax())
+            raise ValueError(
+                f"{_place(column, row)}, which may be {dates[rows[row]]:%d %B %Y} or "
+                f"{other[rows[row]]:%d %B %Y}. Pass --date-order {best} for the first, "
+                f"or --date-order {name} for the second."
+            )
+    if not re.match(r"\d{4}\D", column.iloc[0]):
+        shown = f"{dates[0]:%d %B %Y}" if best in _ORDERS else f"a time in {dates[0].year}"
+        notes.append(f"{_place(column, 0)}; read it as {shown}, and the others likewise.")
+    if best == "Q":
+        return pd.PeriodIndex.from_ordinals(4 * (dates.year - 1970) + dates.month - 1, freq="Q")[
+            rows
+        ]
+    return (dates.to_period("M") if best == "M" else dates)[rows]
+
+
+def _words(cell: str) -> str:
+    cell = cell.lower()
+    for pattern, replacement in _REWRITES:
+        cell = re.sub(pattern, replacement, cell)
+    words = re.findall(r"\d+|[^\W\d]+", cell)
+    return " ".join(word if word.isdigit() else word[:3] for word in words).replace("_", "-")
+
+
+def _parse(words: pd.Series, formats: Sequence[str]) -> pd.Series:
+    """Read each cell by the first format that fits it, or as NaT."""
+    dates = pd.Series(pd.NaT, words.index, dtype="datetime64[us]")
+    for form in formats:
+        if (left := dates.isna()).any():
+            read = pd.to_datetime(words[left], format=form, errors="coerce")
+            if "%y" in form:  # the century that puts the year at most ten years ahead
+                ahead = read.dt.year > date.today().year + 10
+                read = read.mask(ahead, read - pd.DateOffset(years=100))
+            dates[left] = read
+    return dates
+
+
+def _with_clock(column: pd.Series, days: pd.Index, clock: pa.Array, zone: pa.Array) -> pd.Index:
+    zoned = pc.not_equal(zone, "").to_numpy(zero_copy_only=False)
+    if zoned.any() and not zoned.all():
+        raise _misfit(column, int(np.argmax(zoned != zoned[0])))
+    # One time of day throughout marks whole days, which a change to summer time must not shift.
+    if in_utc := zoned.any() and len(clock.unique()) > 1:
+        clock = pc.binary_join_element_wise(clock, zone, "")
+    encoded = clock.dictionary_encode()
+    stamps = ["1970-01-01 " + text.replace(",", ".") for text in encoded.dictionary.to_pylist()]
+    read = pd.to_datetime(stamps, format="mixed", errors="coerce", utc=True).tz_localize(None)
+    times = days + (read - pd.Timestamp(0).as_unit("us"))[encoded.indices.to_numpy()]
+    if times.hasnans:
+        raise _misfit(column, int(times.isna().argmax()))
+    return times.tz_localize("UTC") if in_utc else times
+
+
+def _all_match(cells: pa.Array, pattern: str) -> bool:
+    return pc.all(pc.match_substring_regex(cells, pattern)).as_py()
+
+
+def _place(column: pd.Series, row: int) -> str:
+    return f'Column "{column.name}" is "{column.iloc[row]:.40}" in row {row + 1}'
+
+
+def _misfit(column: pd.Series, row: int) -> ValueError:
+    like = f' like "{column.iloc[0]:.40}" in row 1' if row else ""
+    return ValueError(f"{_place(column, row)}, which is not a time{like}. {_ADVICE}")
