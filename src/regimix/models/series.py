@@ -1,4 +1,4 @@
-"""Checked observations, with each sequence's rows next to each other."""
+"""Checked observations, with each sequence's rows next to each other and in time order."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -9,30 +9,69 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array, Flags, Integers
+from ..calendar import ROW, Timeline, read_times
 from ..data import Column, as_columns
 from ..families import Family
 
 
 @dataclass(frozen=True)
 class Series:
+    """Our rows are one step apart. A step that the user's times skip is a row of NaN."""
+
     columns: list[Array]  # encoded by the family, in their stored type
-    bounds: Integers  # sequence s is rows bounds[s] to bounds[s + 1]
+    timeline: Timeline
     resumed: Flags  # whether each sequence is really an excerpt from the middle of one
-    order: Integers | None = None  # the user's row at each of ours, if they differ
     source: list[Column] = field(default_factory=list)
-    sequence_column: Hashable | None = None
+    ids: pd.Index | None = None  # of each sequence
 
     @classmethod
-    def read(cls, family: Family, columns: list[Column], sequences: Any) -> "Series":
+    def read(
+        cls,
+        family: Family,
+        columns: list[Column],
+        sequences: Any,
+        time: Any = None,
+        step: Any = None,
+    ) -> "Series":
         source = family.pick(columns)
         encoded = family.encode(source)
-        bounds, order, name = np.array([0, len(encoded[0])]), None, None
+        bounds, order, ids = np.array([0, len(encoded[0])]), None, None
         if sequences is not None:
-            ids = _checked_ids(sequences, source[0])
-            (bounds, order), name = _group(ids), ids.name
-        if order is not None:
-            encoded = [column[order] for column in encoded]
-        return cls(encoded, bounds, np.zeros(len(bounds) - 1, dtype=bool), order, source, name)
+            bounds, order, ids = _group(_checked_ids(sequences, source[0]))
+        step = ROW if time is False and step is None else step
+        timeline = Timeline.of(bounds, order, read_times(time, source[0]), step)
+        encoded = [_laid_out(column, timeline) for column in encoded]
+        return cls(encoded, timeline, np.zeros(len(bounds) - 1, dtype=bool), source, ids)
+
+    @property
+    def bounds(self) -> Integers:
+        """Sequence s is rows bounds[s] to bounds[s + 1]."""
+        return self.timeline.bounds
+
+    @property
+    def times(self) -> pd.Index | None:
+        """The time of each of the user's rows."""
+        return self.timeline.times
+
+    @property
+    def step(self) -> str | None:
+        return None if self.timeline.step is None else str(self.timeline.step)
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.timeline.notes)
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self.timeline.warnings)
+
+    @property
+    def sequence_column(self) -> Hashable | None:
+        return None if self.ids is None else self.ids.name
+
+    @property
+    def time_column(self) -> Hashable | None:
+        return None if self.times is None else self.times.name
 
     def __len__(self) -> int:
         return int(self.bounds[-1])
@@ -53,22 +92,29 @@ class Series:
         rows = np.arange(bounds[-1]) + (starts - bounds[:-1]).repeat(lengths)
         sequence = self.bounds.searchsorted(starts, side="right") - 1
         resumed = self.resumed[sequence] | (starts > self.bounds[sequence])
-        return Series([column[rows] for column in self.columns], bounds, resumed)
+        return Series([column[rows] for column in self.columns], Timeline(bounds), resumed)
 
     def place(self, row: int) -> str:
-        return self.source[0].place(row if self.order is None else int(self.order[row]))
+        return self.source[0].place(int(self.timeline.user_rows(np.array([row]))[0]))
 
-    def as_given(self, result: Array) -> Any:
-        """A result for each row, in the user's order of rows, and as pandas if the data was."""
-        if self.order is not None:
-            ours, result = result, np.empty_like(result)
-            result[self.order] = ours
+    def as_given(self, result: Array, name: Any = "state", columns: Any = None) -> Any:
+        """A result for each of the user's rows, in their order, and as pandas if the data was."""
+        if self.timeline.slots is not None:
+            result = result.take(self.timeline.slots, axis=0)
         index = self.source[0].index
         if index is None:
             return result
         if result.ndim == 1:
-            return pd.Series(result, index, name="state", copy=False)
-        return pd.DataFrame(result, index, copy=False)
+            return pd.Series(result, index, name=name, copy=False)
+        return pd.DataFrame(result, index, columns, copy=False)
+
+
+def _laid_out(column: Array, timeline: Timeline) -> Array:
+    if timeline.slots is None:
+        return column
+    ours = np.full(timeline.bounds[-1], np.nan, np.result_type(column, np.float32))
+    ours[timeline.slots] = column
+    return ours
 
 
 def _checked_ids(sequences: Any, data: Column) -> Column:
@@ -89,10 +135,12 @@ def _checked_ids(sequences: Any, data: Column) -> Column:
     return ids
 
 
-def _group(ids: Column) -> tuple[Integers, Integers | None]:
-    """Each sequence's bounds, and the order that brings its rows together if they are apart."""
+def _group(ids: Column) -> tuple[Integers, Integers | None, pd.Index]:
+    """Each sequence's bounds, the order that brings its rows together if need be, and its id."""
     runs = np.flatnonzero(np.concatenate([[True], ids.values[1:] != ids.values[:-1], [True]]))
-    if pd.Index(ids.values[runs[:-1]]).is_unique:
-        return runs, None
+    names = pd.Index(ids.values[runs[:-1]], name=ids.name)
+    if names.is_unique:
+        return runs, None, names
     codes = pd.factorize(ids.values)[0]
-    return np.concatenate([[0], np.bincount(codes).cumsum()]), codes.argsort(kind="stable")
+    bounds = np.concatenate([[0], np.bincount(codes).cumsum()])
+    return bounds, codes.argsort(kind="stable"), names.unique()

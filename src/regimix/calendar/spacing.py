@@ -1,0 +1,76 @@
+"""How many steps lie between one row and the next, and what to tell the user about it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Flags, Floats, Integers
+from . import clock
+from .steps import Step
+
+SLACK = 0.25  # of a step: months differ in length, clocks drift, and holidays shift a weekly date
+_MOST_ODD = 0.1  # the share of intervals that may miss even that, in times that still have a step
+_SKIPS_PER_ROW, _SKIPS_BESIDES = 20, 10_000  # more than this is a wrong date, or several series
+_CONSECUTIVE = 'pass step="row" if each row simply follows the one before'
+
+
+@dataclass
+class Spacing:
+    """Interval i leads from times[i] to times[i + 1], which are in order within a sequence."""
+
+    times: pd.Index
+    order: Integers | None  # the user's row at each time, if they differ
+    inside: Flags  # whether each interval lies within one sequence
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def measure(self, given: Step | None) -> tuple[Step | None, Integers | None]:
+        """The step, unless there is none, and each time's place, unless no step is skipped."""
+        ticks = clock.ticks(self.times)
+        if (repeats := (ticks[1:] == ticks[:-1]) & self.inside).any():
+            raise ValueError(
+                f"A time is repeated: {self._ends(repeats.argmax())}. Drop or combine such rows, "
+                f"tell separate series apart with `sequences=`, or {_CONSECUTIVE}."
+            )
+        step = given or Step.usual(self.times, self.inside)
+        lengths = np.where(self.inside, step.between(self.times), 1.0)
+        if (lengths == 1).all():
+            return step, None
+        whole = np.maximum(np.rint(lengths), 1)
+        if (odd := abs(lengths - whole) > SLACK).any():
+            problem = (
+                f"The times are irregular: {odd.sum():,} of {self.inside.sum():,} intervals are "
+                f"not whole steps of {step.words}, first between {self._ends(odd.argmax())}."
+            )
+            if odd.sum() <= _MOST_ODD * self.inside.sum():
+                self.warnings.append(f"{problem} They were rounded to whole steps.")
+            elif given:
+                raise ValueError(f"{problem} Resample, change `step`, or {_CONSECUTIVE}.")
+            else:
+                self.warnings.append(
+                    f"{problem} Each row was taken as one step, however long. Resample, give "
+                    f"`step`, or {_CONSECUTIVE}."
+                )
+                return None, None
+        return step, self._places(step, whole)
+
+    def _places(self, step: Step, lengths: Floats) -> Integers | None:
+        skipped, longest = float(lengths.sum()) - len(lengths), lengths.argmax()
+        if not skipped:
+            return None
+        gaps = f"The times skip {skipped:,.0f} step{'s' * (skipped > 1)} of {step.words}"
+        where = f"The longest gap, of {lengths[longest] - 1:,.0f}, is between {self._ends(longest)}"
+        if skipped > _SKIPS_PER_ROW * len(self.times) + _SKIPS_BESIDES:
+            raise ValueError(
+                f"{gaps}, too many for {len(self.times):,} rows. {where}. Correct a wrong time, "
+                f"split the series with `sequences=`, or {_CONSECUTIVE}."
+            )
+        self.notes.append(f"{gaps}, taken as missing. {where}.")
+        return np.concatenate([[0], lengths.astype(np.intp).cumsum()])
+
+    def _ends(self, interval: np.intp) -> str:
+        pair = interval + np.arange(2)
+        rows = pair if self.order is None else self.order[pair]
+        times = self.times[pair].astype(str)
+        return " and ".join(f"{t} (row {row + 1})" for t, row in zip(times, rows, strict=True))
