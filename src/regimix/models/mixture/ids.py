@@ -1,0 +1,49 @@
+"""Options that give one value per row, such as `groups`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...arrays import Integers
+from ...data import Column, as_columns
+
+
+def per_row(given: Any, option: str, data: Column) -> Column:
+    advice = f"Give `{option}` one value per row, such as frame['name']."
+    if np.isscalar(given):
+        raise ValueError(f"`{option}` is {given!r}. {advice}")
+    if isinstance(given, list | pd.MultiIndex) and isinstance(next(iter(given), 0), tuple):
+        given = np.fromiter(given, dtype=object)
+    column, *others = as_columns(given)
+    if others or len(column.values) != len(data.values):
+        raise ValueError(
+            f"The data has {len(data.values)} rows, for {len(column.values)} values. {advice}"
+        )
+    if not (column.index is None or data.index is None or column.index.equals(data.index)):
+        raise ValueError(f"`{option}` and the data have different indexes. Align them first.")
+    return column
+
+
+def numbered(column: Column) -> tuple[Integers, pd.Index]:
+    """Each value's place among the distinct ones, which are sorted if they can be. -1: missing."""
+    codes, values = pd.factorize(column.values)
+    distinct = pd.Index(values, name=column.name, tupleize_cols=False)
+    keys = pd.Index(column.ranking).get_indexer(distinct) if len(column.ranking) else distinct
+    try:
+        order = keys.argsort()
+    except TypeError:  # values of mixed types stay in order of appearance
+        return codes, distinct
+    if (np.diff(order) == 1).all():
+        return codes, distinct
+    return np.append(order.argsort(), -1)[codes], distinct[order]
+
+
+def group_codes(groups: Any, data: Column) -> tuple[Integers, pd.Index]:
+    codes, ids = numbered(per_row(groups, "groups", data))
+    if codes.min() < 0:
+        raise ValueError(
+            f"The group id is missing in {data.place(int(codes.argmin()))}. "
+            "Give the row an id, or leave it out."
+        )
+    return codes, ids

@@ -1,0 +1,206 @@
+"""Each group's count, mean and scatter: all that a normal law needs of its rows."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ...arrays import Array, Flags, Floats, Integers
+from ...data import Column, as_columns
+from ...engines import Threads
+from ...families.base import as_label
+from ...kernels.memory import scratch
+from ...kernels.moments import adding_moments
+from .ids import group_codes, numbered
+
+_CELLS_AT_ONCE = 1 << 17
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class GroupStatistics:
+    """For G groups and d columns: `count` (G,), `mean` (G, d) and `scatter` (G, d, d).
+
+    The scatter is the sum of (row - mean)(row - mean)'. NaN in `mean` marks a column that the
+    group lacks. `ids` name the groups and `columns` the columns. `a + b` merges by id.
+    """
+
+    count: Floats
+    mean: Floats
+    scatter: Floats
+    ids: pd.Index
+    columns: tuple[Hashable, ...] | None
+
+    def __init__(
+        self,
+        count: ArrayLike,
+        mean: ArrayLike,
+        scatter: ArrayLike,
+        ids: Any = None,
+        columns: Iterable[Any] | None = None,
+    ) -> None:
+        count, mean, scatter = (np.array(x, dtype=float) for x in (count, mean, scatter))
+        if mean.ndim == scatter.ndim == 1:
+            mean, scatter = mean[:, None], scatter[:, None, None]
+        shape = mean.shape
+        if len(shape) != 2 or (count.shape, scatter.shape) != (shape[:1], shape + shape[1:]):
+            raise ValueError(
+                f"count, mean and scatter have shapes {count.shape}, {shape} and {scatter.shape}. "
+                "For G groups and d columns, give (G,), (G, d) and (G, d, d)."
+            )
+        self._hold(count, mean, scatter, ids, columns)
+        if len(self.ids) != len(self) or len(self.columns or mean.T) != shape[1]:
+            raise ValueError(f"Give {len(self)} ids and {shape[1]} column names, or none.")
+        self._check()
+
+    def __len__(self) -> int:
+        return len(self.count)
+
+    def __repr__(self) -> str:
+        rows, d = self.count.sum(), self.mean.shape[1]
+        return f"GroupStatistics({len(self):,} groups, {rows:,.0f} rows, {d} columns)"
+
+    def __add__(self, other: "GroupStatistics") -> Self:
+        return self.merged([self, other])
+
+    @classmethod
+    def of(cls, y: Any, groups: Any, threads: int | None = None) -> "GroupStatistics":
+        """Reduce rows, in any order. A group whose rows lack different columns keeps those with
+        the fullest pattern."""
+        columns = as_columns(y)
+        return reduced(columns, *group_codes(groups, columns[0]), Threads(threads))
+
+    @classmethod
+    def merged(cls, chunks: Iterable["GroupStatistics"]) -> Self:
+        """The statistics of all the chunks' rows together. Groups are matched by id."""
+        parts = list(chunks)
+        if len({(part.columns, part.mean.shape[1]) for part in parts}) != 1:
+            raise ValueError("To merge statistics, give at least one, all of the same columns.")
+        ids = parts[0].ids.append([part.ids for part in parts[1:]])
+        arrays = zip(*((part.count, part.mean, part.scatter) for part in parts), strict=True)
+        stacked = cls.trusted(*map(np.concatenate, arrays), columns=parts[0].columns)
+        codes, ids = numbered(Column(ids.name, ids.to_numpy()))
+        return stacked.pooled(codes, len(ids), ids)
+
+    @classmethod
+    def trusted(cls, *arrays: Floats, ids: Any = None, columns: Any = None) -> Self:
+        """Take over a count, mean and scatter that need no check and no copy."""
+        statistics = object.__new__(cls)
+        statistics._hold(arrays[0], arrays[1], arrays[2], ids, columns)
+        return statistics
+
+    def pooled(self, codes: Integers, n_groups: int, ids: Any = None) -> Self:
+        """Join the groups that share a code from 0 up. A negative code drops its group."""
+        seen, d = ~np.isnan(self.mean), self.mean.shape[1]
+        order = np.lexsort([*~seen.T[::-1], -seen.sum(axis=1), codes])  # fullest pattern first
+        order = order[codes[order] >= 0]
+        first = order[codes[order].searchsorted(codes[order])]
+        alike = (seen[order] == seen[first]).all(axis=1)
+        order, first = order[alike], first[alike]
+        starts = np.flatnonzero(order == first)
+        n, offset = self.count[order], self.mean[order] - self.mean[first]
+        total = np.add.reduceat(n, starts)
+        shift = np.add.reduceat(n[:, None] * offset, starts) / total.clip(1)[:, None]
+        offset -= shift[(order == first).cumsum() - 1]
+        about_mean = np.einsum("g,ga,gb->gab", n, offset, offset) + self.scatter[order]
+        count, mean, scatter = np.zeros(n_groups), *map(np.zeros, [(n_groups, d), (n_groups, d, d)])
+        at = codes[order[starts]]
+        count[at], mean[at] = total, self.mean[order[starts]] + shift
+        scatter[at] = np.add.reduceat(about_mean, starts)
+        return self.trusted(count, mean, scatter, ids=ids, columns=self.columns)
+
+    def take(self, positions: Any) -> Self:
+        """The groups at these positions, or where this mask is true."""
+        arrays = (np.array(x[positions]) for x in (self.count, self.mean, self.scatter))
+        return self.trusted(*arrays, ids=self.ids[positions], columns=self.columns)
+
+    def _hold(self, count: Floats, mean: Floats, scatter: Floats, ids: Any, columns: Any) -> None:
+        mean[count == 0] = np.nan
+        lacking = np.isnan(mean)
+        count[lacking.all(axis=1)] = 0
+        scatter[lacking] = scatter.mT[lacking] = 0.0
+        for array in (count, mean, scatter):
+            array.flags.writeable = False
+        ids = pd.Index(range(len(count)) if ids is None else ids, tupleize_cols=False)
+        names = None if columns is None else tuple(map(as_label, columns))
+        vars(self).update(count=count, mean=mean, scatter=scatter, ids=ids, columns=names)
+
+    def _check(self) -> None:
+        def forbid(bad: Flags, reason: str) -> None:
+            if bad.any():
+                raise ValueError(f'Group "{self.ids[np.nonzero(bad)[0][0]]}" {reason}')
+
+        forbid(self.ids.duplicated(), "stands twice. Merge its parts with GroupStatistics.merged.")
+        whole = np.isfinite(self.count) & (self.count >= 0) & (self.count == self.count.round())
+        forbid(~whole, "needs a count that is whole and not negative.")
+        forbid(np.isinf(self.mean), "has an infinite mean. Use NaN for a column that it lacks.")
+        advice = "Give the sum of (row - mean)(row - mean)', which is 0 for one row."
+        forbid(~np.isfinite(self.scatter), f"has a scatter that is not finite. {advice}")
+        squares = self.scatter.diagonal(axis1=1, axis2=2)
+        rounding = 1e-13 * self.count[:, None] * np.nan_to_num(self.mean) ** 2
+        forbid(squares < -rounding, f"has a negative sum of squares. {advice}")
+        forbid((squares > rounding) & (self.count == 1)[:, None], f"has one row. {advice}")
+        root = np.sqrt(abs(squares) + rounding)
+        for a, (row, column) in enumerate(zip(self.scatter.T, self.scatter.mT.T, strict=True)):
+            limit = root[:, a] * root.T
+            impossible = (abs(row) > 1.001 * limit) | (abs(row - column) > 1e-3 * limit)
+            forbid(impossible.T, f"has a scatter that no rows could give. {advice}")
+
+
+class Moments:
+    """Gathers `GroupStatistics` from chunks of rows, in memory for the groups alone."""
+
+    def __init__(self, n_groups: int, n_columns: int) -> None:
+        self._d = d = n_columns
+        self._records = np.zeros((n_groups, 2 + 2 * d + d * (d + 1) // 2))
+
+    def add(self, codes: Array, columns: Sequence[Array], threads: Threads | None = None) -> None:
+        """`codes` number each row's group from 0, and a negative one skips the row.
+
+        Each thread takes a range of groups, so every group's rows are added in the order given.
+        """
+        add, at_once = adding_moments(self._d), _CELLS_AT_ONCE // self._d + 1
+
+        def add_groups(bounds: tuple[int, int]) -> None:
+            for first in range(0, len(codes), at_once):
+                some = np.require(codes[first : first + at_once], np.intp, "CW")
+                if some.min() < bounds[1] and some.max() >= bounds[0]:
+                    values = scratch("moments", self._d, len(some))
+                    for column, target in zip(columns, values, strict=True):
+                        target[:] = column[first : first + at_once]
+                    add(values, some, *bounds, self._records, np.empty(self._d))
+
+        threads = threads if threads and len(codes) > at_once else Threads(1)
+        edges = np.linspace(0, len(self._records), threads.count + 1).astype(int).tolist()
+        list(threads.map(add_groups, list(pairwise(edges))))
+
+    def statistics(self, ids: Any = None, columns: Any = None) -> GroupStatistics:
+        d = self._d
+        count, _, origin, sums, products = np.split(self._records, [1, 2, 2 + d, 2 + 2 * d], axis=1)
+        shift = sums / count.clip(1)
+        scatter, (a, b) = np.empty((len(count), d, d)), np.tril_indices(d)
+        scatter[:, a, b] = scatter[:, b, a] = products - sums[:, a] * shift[:, b]
+        arrays = count[:, 0].copy(), origin + shift, scatter
+        return GroupStatistics.trusted(*arrays, ids=ids, columns=columns)
+
+    @property
+    def overflowed(self) -> bool:
+        """Whether some value was infinite, or too large to square."""
+        return bool(np.isinf(self._records).any())
+
+
+def reduced(
+    columns: list[Column], codes: Integers, ids: pd.Index, threads: Threads
+) -> GroupStatistics:
+    # Looking for infinite values would take longer than the sums, which show them anyway.
+    columns = [c if c.values.dtype.kind in "biuf" else c.numbers() for c in columns]
+    moments = Moments(len(ids), len(columns))
+    moments.add(codes, [column.values for column in columns], threads)
+    if moments.overflowed:
+        for column in columns:
+            column.numbers().forbid(lambda y: abs(y) > 1e140, "that is too large. Rescale it.")
+    names = [column.name for column in columns]
+    return moments.statistics(ids, None if None in names else names)
