@@ -1,5 +1,6 @@
 """`regimix decode`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -10,9 +11,11 @@ if TYPE_CHECKING:
     from ..fitting import Fit
 
 
+@options.reads
 def decode(
     model: options.ModelFile,
     file: options.DataFile,
+    *,
     column: Annotated[
         list[str] | None,
         Option(metavar="NAME", help="The columns in the fit's order, if their names differ here."),
@@ -31,9 +34,8 @@ def decode(
     ] = None,
     out: options.Out = None,
     as_json: options.Json = False,
-    missing: options.Missing = None,
-    decimal: options.Decimal = None,
     threads: options.Threads = None,
+    reading: options.Reading,
 ) -> None:
     """Find the hidden state behind each row of a file.
 
@@ -58,9 +60,9 @@ def decode(
     ]
     inherited = sequence is None and fit.sequence_column is not None
     sequence = str(fit.sequence_column) if inherited else sequence
-    missing = [*fit.missing_codes, *(missing or ())]
+    reading = replace(reading, missing=[*fit.missing_codes, *reading.missing])
     try:
-        table = read_table(file, wanted, sequence, missing, decimal, keep or ())
+        table = read_table(file, wanted, reading, ids=sequence, keep=keep or ())
     except AbsentColumnError as error:
         if not (inherited and error.column == sequence):
             raise
@@ -68,7 +70,7 @@ def decode(
         raise ValueError(f"{error} {advice}") from None
 
     y = table.y.set_axis(list(fit.model.emission.columns or table.y), axis=1)
-    how: dict[str, Any] = {"sequences": table.sequences, "threads": threads}
+    how: dict[str, Any] = {"sequences": table.ids, "threads": threads}
     made = {"state": fit.model.decode(y, **how)}
     made |= {f"p{state}": values for state, values in fit.model.smooth(y, **how).items()}
     facts = {"loglik": fit.model.loglik(y, **how), "n": len(y)} if as_json else {}

@@ -1,0 +1,177 @@
+"""What the commands that fit a model share: their options, and how they hand over the fit."""
+
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from . import output
+from .progress import progress_bar
+from .spelling import respelled
+
+if TYPE_CHECKING:
+    from ..fitting import Fit
+
+Columns = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="A column to fit; repeat for more. Not needed if there is one."),
+]
+Families = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME",
+        help="Counts: poisson, negbinomial, binomial. Any number: normal, student, or mvnormal for "
+        "correlated columns. Above 0: exponential, gamma, lognormal. Shares: beta. Angles: "
+        "vonmises. Labels: categorical. Give one for all columns, or one for each.",
+    ),
+]
+Tied = Annotated[
+    list[str] | None,
+    Option(metavar="KIND", help="A parameter with one value for all, such as sd. Repeatable."),
+]
+Fixed = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=VALUE", help="A known value, such as 'sd[0]=1'. Repeatable."),
+]
+Covariance = Annotated[
+    str | None,
+    Option(metavar="FORM", help="For mvnormal: full (the default), diagonal, spherical or shared."),
+]
+CovType = Annotated[
+    str | None,
+    Option(
+        metavar="KIND",
+        help="Standard errors: observed, expected or sandwich. By default, the safe one.",
+    ),
+]
+Interval = Annotated[
+    str, Option(metavar="METHOD", help="The intervals: wald, profile or bootstrap.")
+]
+Level = Annotated[float, Option(metavar="P", help="The intervals' level.")]
+Save = Annotated[Path | None, Option(metavar="MODEL", help="Save the fit as JSON, to use later.")]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Write a report with plots, as one file.")
+]
+MaxIter = Annotated[int, Option(metavar="N", min=1, help="The most steps in a climb.")]
+
+
+def families_for(names: Sequence[Any], family: Sequence[str]) -> list[str]:
+    """The name of each column's family."""
+    from ..families import Family
+
+    families = [Family.named(name.lower()).name for name in family]
+    if len(families) not in (1, len(names)):
+        raise ValueError(
+            f"There are {len(families)} families for {len(names)} column(s). "
+            "Give one --family for all columns, or one for each --column."
+        )
+    return families * (len(names) // len(families))
+
+
+def emission(columns: Sequence[str], families: Sequence[str]) -> Any:
+    """The `family` of a fit. All the mvnormal columns form one group."""
+    joint = tuple(c for c, family in zip(columns, families, strict=True) if family == "mvnormal")
+    parts = {joint if c in joint else c: f for c, f in zip(columns, families, strict=True)}
+    return parts if len(parts) > 1 else families[0]
+
+
+def numbers(text: str) -> list[float] | None:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        return None
+
+
+def known_values(fixed: Sequence[str] | None) -> dict[str, list[float]]:
+    known = {}
+    for text in fixed or ():
+        name, _, values = text.rpartition("=")
+        if not (name and (parsed := numbers(values))):
+            raise ValueError(
+                f"--fixed is \"{text}\". Give a name and a number, such as 'sd[0]=1.5'."
+            )
+        known[name.strip()] = parsed
+    return known
+
+
+def orders(text: str, flag: str) -> int | range:
+    """A number of states or classes, or a range of them to compare."""
+    found = re.fullmatch(r"([1-9]\d{0,8})(?:-([1-9]\d{0,8}))?", text.strip())
+    if not found or int(found[2] or found[1]) < int(found[1]):
+        raise ValueError(f'{flag} is "{text}". Give a number such as 2, or a range such as 1-4.')
+    return range(int(found[1]), int(found[2]) + 1) if found[2] else int(found[1])
+
+
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise ValueError(f"--level is {level:g}, but it must lie between 0 and 1, such as 0.95.")
+
+
+@contextmanager
+def working() -> Iterator[Callable[[str, float], None] | None]:
+    """Gives a fit's `progress`. Its warnings are shown with the result instead of being raised."""
+    from ..fitting import FitWarning
+
+    with progress_bar() as progress, warnings.catch_warnings(action="ignore", category=FitWarning):
+        yield progress
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What to make of a fit."""
+
+    level: float
+    interval: str
+    save: Path | None
+    report: Path | None
+    as_json: bool
+
+    def check(self, *inputs: Path | None) -> None:
+        """Refuse before the fit what could not be done after it."""
+        from ..fitting.options import choice
+
+        check_level(self.level)
+        choice(self.interval, "--interval", ["wald", "profile", "bootstrap"])
+        for flag, path in (("--save", self.save), ("--report", self.report)):
+            if str(path) == "-":
+                raise ValueError(f"{flag} needs the name of a file. To print, use --json.")
+            output.check_destination(path, *inputs)
+        output.check_distinct(self.save, self.report)
+
+    def deliver(
+        self,
+        fit: "Fit",
+        missing: Sequence[str],
+        facts: dict[str, Any] | None = None,
+        sections: Sequence[str] = (),
+    ) -> None:
+        """Write the files and show the fit, with more `facts` in JSON or `sections` in text."""
+        fit = replace(fit, missing_codes=tuple(missing))
+        shown = replace(fit, warnings=list(map(respelled, fit.warnings)))
+        with ExitStack() as jobs:  # a full disk or a closed pipe costs one of them, never all
+            if self.report is not None:
+                from .. import report
+
+                jobs.callback(report.write, shown, self.report)
+            jobs.callback(self._show, shown, facts or {}, sections)
+            if self.save is not None:
+                fit.save(self.save)
+
+    def _show(self, fit: "Fit", facts: dict[str, Any], sections: Sequence[str]) -> None:
+        if not self.as_json:
+            print(fit.summary(self.level), *sections, sep="\n\n")
+            return
+        for sentence in fit.warnings:
+            print(f"Warning: {sentence}", file=sys.stderr)
+        common = ("loglik", "converged", "n", "n_params", "aic", "bic", "warnings")
+        output.print_json(
+            {name: getattr(fit, name) for name in common}
+            | {"level": self.level, "params": fit.table(self.level).to_dict("index")}
+            | facts
+        )
