@@ -1,7 +1,7 @@
 """Turn lists, arrays and pandas or Polars objects into plain columns, without copying."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
@@ -11,6 +11,7 @@ import pandas as pd
 from .arrays import Array, Flags
 
 _PIECE = 1 << 16
+Sizes = dict[str, Array]  # each row's "trials" or "exposure", where they were given
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Column:
     values: Array
     index: Any = None  # the pandas index, if there was one
     ranking: Sequence[Any] = ()  # its labels in order, if its type has such an order
+    sizes: Sizes = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -53,7 +55,7 @@ class Column:
             values = parsed.to_numpy(dtype=float, na_value=np.nan)
             if (unparsed := np.isnan(values) & pd.notna(self.values)).any():
                 self.refuse(int(unparsed.argmax()), advice)
-        column = Column(self.name, values, self.index)
+        column = replace(self, values=values)
         if values.dtype.kind == "f":
             column.forbid(np.isinf, "values must be finite. Use NaN for a missing value.")
         return column
@@ -64,7 +66,7 @@ def pieces(n_rows: int) -> list[slice]:
     return [slice(first, first + _PIECE) for first in range(0, n_rows, _PIECE)]
 
 
-def as_columns(data: Any) -> list[Column]:
+def as_columns(data: Any, trials: Any = None, exposure: Any = None) -> list[Column]:
     if isinstance(data, pd.DataFrame):
         columns = [_column(name, series, data.index) for name, series in data.items()]
     elif isinstance(data, pd.Series):
@@ -87,7 +89,36 @@ def as_columns(data: Any) -> list[Column]:
         columns = [Column(name, values, ranking=_ranking(data)) for values in table.T]
     if not columns or not len(columns[0].values):
         raise ValueError("The data is empty. Pass at least one row.")
-    return columns
+    sizes = as_sizes(trials, exposure, len(columns[0].values), columns[0].index)
+    return [replace(column, sizes=sizes) for column in columns] if sizes else columns
+
+
+def as_sizes(trials: Any, exposure: Any, n_rows: int | None = None, index: Any = None) -> Sizes:
+    """Each is None, one number, or a number for each row. One number takes no memory."""
+    sizes = {}
+    for name, given in (("trials", trials), ("exposure", exposure)):
+        if given is None:
+            continue
+        advice = f"Give `{name}=` one number, or one for each row, such as frame['{name}']."
+        single = not hasattr(given, "__len__") or getattr(given, "shape", None) == ()
+        if isinstance(given, str) or (single and np.asarray(given).dtype.kind not in "iuf"):
+            raise ValueError(f"{name} is {given!r}. {advice}")
+        size, *others = as_columns(np.reshape(given, 1) if single else given)
+        if others or not (single or n_rows in (None, len(size.values))):
+            raise ValueError(f"{name} has shape {np.shape(given)}, for {n_rows} rows. {advice}")
+        if not (index is None or size.index is None or index.equals(size.index)):
+            raise ValueError(f"`{name}=` and the data have different indexes. Align them first.")
+        size = replace(size, name=name if size.name is None else size.name).numbers()
+        size.forbid(lambda x: x < 0, f"{name} cannot be negative. Correct it.")
+        if name == "trials":
+            size.forbid(is_not_count, "trials must be whole. Correct it.")
+        shape = (n_rows or ()) if single else len(size.values)
+        sizes[name] = np.broadcast_to(size.values[0] if single else size.values, shape)
+    return sizes
+
+
+def is_not_count(y: Array) -> Flags:
+    return (y < 0) | (y > np.floor(y)) if y.dtype.kind == "f" else y < 0
 
 
 def select(columns: list[Column], names: Sequence[Hashable]) -> list[Column]:

@@ -2,16 +2,18 @@
 
 import copy
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..arrays import Array, Flags, Floats, Integers
-from ..data import Column, pieces, select, suggestion
+from ..data import Column, Sizes, as_sizes, pieces, select, suggestion
 from ..parameters import Parameter
+from .laws import Law
 
 _BY_NAME: dict[str, type["Family"]] = {}
 
@@ -21,10 +23,15 @@ class Family(ABC):
 
     An instance holds a `table` (r, k): a row of k parameters for each of r states. Fitting
     tries many tables, so the methods below take them as arguments, in a batch (models, r, k).
-    `values` are tiles (columns, steps, 16), and `weights` are (r, steps, 16).
+    `values` are tiles (encoded columns, steps, 16), and `weights` are (r, steps, 16).
     """
 
-    name: ClassVar[str]
+    name: str
+    takes: str | None = None  # "trials" or "exposure", if rows may differ in size
+    # 1 if the log density less `data_terms` is affine in the encoded columns, and 2 if it is
+    # quadratic. A group's count, mean and scatter of those columns are then sufficient.
+    degree: int | None = None
+    n_extra = 0  # how many totals the EM step needs besides the score
     table: Floats
     entries: tuple[Parameter, ...]  # what the table's k columns are
     columns: tuple[Hashable, ...] | None  # the names of the data's columns, if they matter
@@ -45,7 +52,7 @@ class Family(ABC):
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
-            _BY_NAME[cls.name] = cls
+            _BY_NAME[_letters(cls.name)] = cls
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"A {type(self).__name__} cannot be changed. Make a new one.")
@@ -62,18 +69,27 @@ class Family(ABC):
 
     @staticmethod
     def named(name: str) -> type["Family"]:
-        if name not in _BY_NAME:
-            choices = sorted(set(_BY_NAME) - {"independent"})
+        if _letters(name) not in _BY_NAME:
+            choices = sorted({family.name for family in _BY_NAME.values()} - {"independent"})
             raise ValueError(f'There is no family "{name}". {suggestion(name, choices)}')
-        return _BY_NAME[name]
+        return _BY_NAME[_letters(name)]
 
     @property
     def n_states(self) -> int:
         return len(self.table)
 
+    @property
+    def n_encoded(self) -> int:
+        """How many columns `encode` gives, not counting any exposure."""
+        return self.n_columns
+
     def parts(self) -> list["Family"]:
         """The families that make up this one."""
         return [self]
+
+    def encoded_parts(self, encoded: Sequence[Array] | Floats) -> list[tuple["Family", slice]]:
+        """The parts, each with its share of the `encoded` columns. Their tables may be stale."""
+        return [(self, slice(0, len(encoded)))]
 
     def parameters(self, n_states: int) -> list[Parameter]:
         """The cells of a table, row by row."""
@@ -95,6 +111,7 @@ class Family(ABC):
 
     def pick(self, columns: list[Column]) -> list[Column]:
         """This family's columns, out of all the data's."""
+        self._accepted(columns[0].sizes)
         if self.columns is not None:
             return select(columns, self.columns)
         require_columns(self.name, columns, self.n_columns)
@@ -108,6 +125,23 @@ class Family(ABC):
         """The sum of the `data_terms`."""
         terms = (self.data_terms([y[rows] for y in columns]) for rows in pieces(len(columns[0])))
         return math.fsum(piece.sum() for piece in terms)
+
+    def sample(
+        self, states: Integers, rng: np.random.Generator, trials: Any = None, exposure: Any = None
+    ) -> Any:
+        """An observation for each of `states`."""
+        return self._sample(states, rng, self._accepted(as_sizes(trials, exposure, len(states))))
+
+    def redraw(
+        self, states: Integers, encoded: list[Array], rng: np.random.Generator
+    ) -> list[Array]:
+        """New encoded columns, with the gaps, trials and exposure of the old."""
+        fresh = self._sample(states, rng, {}).reshape(len(states), -1).T
+        return [np.where(np.isnan(old), np.nan, y) for old, y in zip(encoded, fresh, strict=True)]
+
+    def marginals(self, trials: Any = None, exposure: Any = None) -> list[Law]:
+        """The law of each of the data's columns."""
+        return self._marginals(self._accepted(as_sizes(trials, exposure)))
 
     def collapsed(self, tables: Floats) -> Flags:
         """(models, r): whether a state has shrunk onto a point, where its density is unbounded."""
@@ -124,6 +158,12 @@ class Family(ABC):
     def log_width(self, tables: Floats) -> Floats:
         """(models, r): the log of each state's spread, if it can shrink around any few rows."""
         return np.zeros(tables.shape[:-1])
+
+    def _accepted(self, sizes: Sizes) -> Sizes:
+        for name in sizes.keys() - {part.takes for part in self.parts()}:
+            users = " or ".join(f'"{f.name}"' for f in _BY_NAME.values() if f.takes == name)
+            raise ValueError(f"`{name}=` is for {users}. Choose that family, or leave it out.")
+        return sizes
 
     @classmethod
     @abstractmethod
@@ -143,12 +183,14 @@ class Family(ABC):
         """(models, r): the mean of the first column, by which states are ordered."""
 
     @abstractmethod
-    def sample(self, states: Integers, rng: np.random.Generator) -> Any:
-        """An observation for each of `states`."""
+    def _sample(self, states: Integers, rng: np.random.Generator, sizes: Sizes) -> Any: ...
 
     @abstractmethod
-    def em_step(self, tables: Floats, mean_score: Floats) -> Floats:
-        """Better tables, given the score's posterior-weighted mean at `tables`."""
+    def _marginals(self, sizes: Sizes) -> list[Law]: ...
+
+    @abstractmethod
+    def em_step(self, tables: Floats, means: Floats) -> Floats:
+        """Better tables, given the `totals` at `tables`, each divided by its weight."""
 
     @abstractmethod
     def prepare(self, tables: Floats) -> Any:
@@ -160,7 +202,10 @@ class Family(ABC):
 
     @abstractmethod
     def totals(self, prepared: Any, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        """The weighted score, and the weight of the rows behind it: each (r, k, 16)."""
+        """The weighted score and any extra totals, and the weight of the rows behind each.
+
+        Both are (r, k + n_extra, 16).
+        """
 
     @abstractmethod
     def scores(self, prepared: Any, values: Floats) -> Floats:
@@ -183,6 +228,10 @@ def thinned_then_whole(columns: list[Array]) -> list[list[Array]]:
     """A rough fit seldom needs every row: try it on a few thousand first."""
     stride = len(columns[0]) // 4096 + 1
     return [[column[::step] for column in columns] for step in sorted({stride, 1}, reverse=True)]
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[-_\s]", "", name.lower())
 
 
 def as_label(value: Any) -> Hashable:

@@ -9,11 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, Floats, Integers
-from ..data import Column
+from ..data import Column, Sizes
 from ..kernels import emissions
 from ..kernels.memory import spread
 from ..parameters import Parameter, checked
 from .base import Family, as_label, require_columns
+from .laws import LabelLaw, Law
 
 
 class Categorical(Family):
@@ -66,15 +67,26 @@ class Categorical(Family):
         numeric = all(isinstance(level, int | float) for level in self.levels)
         return tables @ np.array(self.levels if numeric else range(len(self.levels)), dtype=float)
 
-    def sample(self, states: Integers, rng: np.random.Generator) -> Array:
+    def redraw(
+        self, states: Integers, encoded: list[Array], rng: np.random.Generator
+    ) -> list[Array]:
+        return [np.where(np.isnan(encoded[0]), encoded[0], self._codes(states, rng))]
+
+    def _sample(self, states: Integers, rng: np.random.Generator, sizes: Sizes) -> Array:
+        return pd.Series(self.levels).to_numpy()[self._codes(states, rng)]
+
+    def _marginals(self, sizes: Sizes) -> list[Law]:
+        return [LabelLaw(self.table, self.levels, self.encode)]
+
+    def _codes(self, states: Integers, rng: np.random.Generator) -> Integers:
         codes = np.empty(len(states), dtype=np.intp)
         for j, prob in enumerate(self.table):
             rows = np.flatnonzero(states == j)
             codes[rows] = rng.choice(len(prob), len(rows), p=prob)
-        return pd.Series(self.levels).to_numpy()[codes]
+        return codes
 
-    def em_step(self, tables: Floats, mean_score: Floats) -> Floats:
-        return tables * mean_score
+    def em_step(self, tables: Floats, means: Floats) -> Floats:
+        return tables * means
 
     def prepare(self, tables: Floats) -> tuple[Floats, Floats]:
         with np.errstate(divide="ignore"):

@@ -9,12 +9,15 @@ from ..arrays import Flags, Floats
 from ..data import Column
 from ..parameters import Support
 from .formulas import Formulas
+from .laws import distribution
+from .univariate import REMEDY
 
 
 class Exponential(Formulas):
     """Exponential waiting times, with a mean of 1 / `rate` in each state."""
 
     name = "exponential"
+    degree = 1
     supports: ClassVar[dict[str, Support]] = {"rate": "positive"}
     rate: Floats
 
@@ -46,16 +49,16 @@ class Exponential(Formulas):
         return rng.standard_exponential(len(rate)) / rate
 
     @staticmethod
+    def law(rate: Floats) -> Any:
+        return distribution("expon", 0, 1 / rate)
+
+    @staticmethod
     def rough(y: Floats) -> tuple[Any, ...] | None:
         return (1 / y.mean(),) if y.any() else None
 
     @staticmethod
     def check(column: Column) -> None:
-        column.forbid(
-            lambda y: y < 0,
-            "exponential values cannot be negative. "
-            "Correct it, mark it as missing, or choose another family.",
-        )
+        column.forbid(lambda y: y < 0, f"exponential values cannot be negative. {REMEDY}")
 
     def collapsed(self, tables: Floats) -> Flags:
         rate = tables[..., 0]

@@ -1,111 +1,70 @@
-"""The base of families that are a few formulas in one column."""
+"""The base of families that are a few compiled formulas."""
 
-from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Array, Floats, Integers
-from ..data import Column
+from ..arrays import Floats
 from ..kernels import emissions
 from ..kernels.compiler import shared
 from ..kernels.memory import scratch, spread
 from ..kernels.vector_math import LANES
-from ..parameters import Parameter, Support, checked
-from .base import Family, require_columns, thinned_then_whole
+from .univariate import Univariate
 
 
-class Formulas(Family):
-    """A subclass lists its `supports` and writes static methods of (y, *parameters).
+class Formulas(Univariate):
+    """A subclass writes static methods of (*encoded values, *parameters).
 
-    `log_density`, `score` (a tuple of k) and `hessian` (a tuple of k * k) are plain arithmetic,
-    with `np.log`, `np.where` and `np.maximum`. NumPy can run them, and the kernels compile them.
+    `log_density`, `score` (a tuple of k, and then `n_extra` terms for `improve`) and `hessian` (a
+    tuple of k * k) are plain arithmetic, with `np.log`, `np.where`, `np.maximum` and the functions
+    of `kernels.special`. NumPy can run them, and the kernels compile them.
     """
 
-    supports: ClassVar[dict[str, Support]]
     log_density: ClassVar[Callable[..., Any]]
     score: ClassVar[Callable[..., Any]]
     hessian: ClassVar[Callable[..., Any]]
-    improve: ClassVar[Callable[..., Any]]  # (*parameters, *mean score) -> the M-step's parameters
-    expectation: ClassVar[Callable[..., Any]]  # (*parameters) -> the mean
-    draw: ClassVar[Callable[..., Any]]  # (rng, *parameters) -> observations
-
-    def __init__(self, **given: Any) -> None:
-        arrays = [checked(given[kind], kind, support, 1) for kind, support in self.supports.items()]
-        if len({len(array) for array in arrays} - {1}) > 1:
-            raise ValueError(f"Give {' and '.join(given)} one value per state, or one for all.")
-        entries = [Parameter(kind, support) for kind, support in self.supports.items()]
-        super().__init__(np.column_stack(np.broadcast_arrays(*arrays)), entries)
+    improve: ClassVar[Callable[..., Any]]  # (*parameters, *means of `score`) -> better parameters
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        for formula in (cls.log_density, cls.score, cls.hessian):
-            shared(formula)
-        for k, kind in enumerate(cls.supports):
-            setattr(cls, kind, property(lambda self, k=k: self.table[:, k]))  # type: ignore[misc]
+        for formula in {"log_density", "score", "hessian"} & vars(cls).keys():
+            shared(getattr(cls, formula))
 
-    @staticmethod
-    def check(column: Column) -> None:
-        """Refuse values outside the family's range."""
-
-    @staticmethod
-    @abstractmethod
-    def rough(y: Floats) -> tuple[Any, ...] | None:
-        """Parameters that roughly fit `y`, or None if `y` is too uniform to have a maximum."""
-
-    @classmethod
-    def pooled(cls, columns: list[Column]) -> Self:
-        require_columns(cls.name, columns, 1)
-        column = columns[0].numbers()
-        cls.check(column)
-        for (values,) in thinned_then_whole([column.values]):
-            y = values.astype(float)
-            y = y[~np.isnan(y)]
-            if len(y) and (parameters := cls.rough(y)):
-                return cls(**dict(zip(cls.supports, parameters, strict=True)))
-        raise ValueError(
-            f'{column.title} is constant, so the "{cls.name}" likelihood has no maximum. '
-            "Leave it out, or check that it is the right column."
-        )
-
-    def arguments(self) -> dict[str, Any]:
-        return dict(zip(self.supports, self.table.T.tolist(), strict=True))
-
-    def encode(self, columns: list[Column]) -> list[Array]:
-        column = columns[0].numbers()
-        self.check(column)
-        return [column.values]
-
-    def location(self, tables: Floats) -> Floats:
-        return type(self).expectation(*tables.T).T
-
-    def sample(self, states: Integers, rng: np.random.Generator) -> Array:
-        return type(self).draw(rng, *(column[states] for column in self.table.T))
-
-    def em_step(self, tables: Floats, mean_score: Floats) -> Floats:
-        return np.array(type(self).improve(*tables.T, *mean_score.T)).T
+    def em_step(self, tables: Floats, means: Floats) -> Floats:
+        return np.array(type(self).improve(*tables.T, *means.T)).T
 
     def prepare(self, tables: Floats) -> Floats:
         return spread(tables)
 
     def add_log_density(self, prepared: Floats, values: Floats, out: Floats, first: bool) -> None:
-        emissions.adding(type(self).log_density, len(self.entries))(prepared, values[0], out, first)
+        kernel = emissions.adding(type(self).log_density, *self._arity(prepared, values))
+        kernel(prepared, values, out, first)
 
     def totals(self, prepared: Floats, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        r, k = prepared.shape[:2]
-        sums, mass = np.zeros((r, k, LANES)), np.zeros((r, 1, LANES))
-        emissions.summing(type(self).score, k, k)(prepared, values[0], weights, sums, mass)
-        return sums, mass.repeat(k, axis=1)
+        n_terms = len(self.entries) + self.n_extra
+        sums, mass = self._sum(type(self).score, n_terms, prepared, values, weights)
+        return sums, mass.repeat(n_terms, axis=1)
 
     def scores(self, prepared: Floats, values: Floats) -> Floats:
-        r, k = prepared.shape[:2]
-        out = scratch("scores", r, k, *values.shape[1:])
-        emissions.listing(type(self).score, k)(prepared, values[0], out)
+        k = len(self.entries)
+        out = scratch("scores", len(prepared), k, *values.shape[1:])
+        kernel = emissions.listing(type(self).score, *self._arity(prepared, values), k)
+        kernel(prepared, values, out)
         return out
 
     def curvature(self, prepared: Floats, values: Floats, weights: Floats) -> Floats:
-        r, k = prepared.shape[:2]
-        sums, mass = np.zeros((r, k * k, LANES)), np.zeros((r, 1, LANES))
-        emissions.summing(type(self).hessian, k, k * k)(prepared, values[0], weights, sums, mass)
-        return sums.sum(axis=-1).reshape(r, k, k)
+        k = len(self.entries)
+        sums, _ = self._sum(type(self).hessian, k * k, prepared, values, weights)
+        return sums.sum(axis=-1).reshape(-1, k, k)
+
+    def _sum(
+        self, formula: Any, n_terms: int, prepared: Floats, values: Floats, weights: Floats
+    ) -> tuple[Floats, Floats]:
+        sums, mass = np.zeros((len(prepared), n_terms, LANES)), np.zeros((len(prepared), 1, LANES))
+        kernel = emissions.summing(formula, *self._arity(prepared, values), n_terms)
+        kernel(prepared, values, weights, sums, mass)
+        return sums, mass
+
+    def _arity(self, prepared: Floats, values: Floats) -> tuple[int, int, int]:
+        return len(values), self.n_encoded + (self.takes == "exposure"), prepared.shape[1]

@@ -1,16 +1,26 @@
 """A family for each column, independent of each other given the state."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Array, Flags, Floats, Integers
-from ..data import Column
+from ..data import Column, Sizes
 from ..kernels.memory import scratch
+from ..kernels.vector_math import LANES
 from .base import Family, as_label
+from .laws import Law
+
+
+class _Part(NamedTuple):
+    key: Hashable
+    family: Family
+    cells: slice  # of the table's columns
+    columns: slice  # of the data's
+    totals: Integers  # its rows in `totals`, where every part's score comes first
 
 
 class Independent(Family):
@@ -20,7 +30,7 @@ class Independent(Family):
     """
 
     name = "independent"
-    _parts: list[tuple[Hashable, Family, slice, slice]]  # key, family, table columns, data columns
+    _parts: list[_Part]
 
     def __init__(self, families: Mapping[Any, Family]) -> None:
         parts, entries, names = [], [], []  # type: ignore[var-annotated]
@@ -40,8 +50,21 @@ class Independent(Family):
             raise ValueError("Give at least one family, and the same number of states to each.")
         if len(set(names)) < len(names):
             raise ValueError(f"A column stands twice in {names}. Give each column one family.")
-        table = np.hstack([family.table for family in families.values()])
-        super().__init__(table, entries, len(names), tuple(names), _parts=parts)
+        numbered, end = [], len(entries)
+        for key, family, cells, columns in parts:
+            end += family.n_extra
+            totals = np.r_[cells, end - family.n_extra : end]
+            numbered.append(_Part(key, family, cells, columns, totals))
+        degrees = [family.degree or 0 for family in families.values()]
+        super().__init__(
+            np.hstack([family.table for family in families.values()]),
+            entries,
+            len(names),
+            tuple(names),
+            degree=max(degrees) if all(degrees) else None,
+            n_extra=end - len(entries),
+            _parts=numbered,
+        )
 
     def __getitem__(self, key: Hashable) -> Family:
         return dict(self.items())[key]
@@ -50,11 +73,22 @@ class Independent(Family):
         return repr(dict(self.items()))
 
     def items(self) -> Iterator[tuple[Hashable, Family]]:
-        for key, family, cells, _ in self._parts:
-            yield key, family.with_table(self.table[:, cells])
+        for part in self._parts:
+            yield part.key, part.family.with_table(self.table[:, part.cells])
+
+    @property
+    def n_encoded(self) -> int:
+        return sum(part.family.n_encoded for part in self._parts)
 
     def parts(self) -> list[Family]:
         return [family for _, family in self.items()]
+
+    def encoded_parts(self, encoded: Sequence[Array] | Floats) -> list[tuple[Family, slice]]:
+        exposed, parts, end = len(encoded) > self.n_encoded, [], 0
+        for family in (part.family for part in self._parts):
+            first, end = end, end + family.n_encoded + (exposed and family.takes == "exposure")
+            parts.append((family, slice(first, end)))
+        return parts
 
     @classmethod
     def pooled(cls, columns: list[Column]) -> Self:
@@ -73,61 +107,76 @@ class Independent(Family):
         return {"parts": [[key, family.describe()] for key, family in self.items()]}
 
     def encode(self, columns: list[Column]) -> list[Array]:
-        return [y for _, family, _, own in self._parts for y in family.encode(columns[own])]
+        return [y for part in self._parts for y in part.family.encode(columns[part.columns])]
 
     def data_terms(self, columns: Any) -> Any:
-        return sum(family.data_terms(columns[own]) for _, family, _, own in self._parts)
+        return sum(family.data_terms(columns[own]) for family, own in self.encoded_parts(columns))
 
     def location(self, tables: Floats) -> Floats:
-        _, family, cells, _ = self._parts[0]
-        return family.location(tables[..., cells])
+        first = self._parts[0]
+        return first.family.location(tables[..., first.cells])
 
     def collapsed(self, tables: Floats) -> Flags:
-        flags = [family.collapsed(tables[..., cells]) for _, family, cells, _ in self._parts]
-        return np.logical_or.reduce(flags)
+        return np.logical_or.reduce([p.family.collapsed(tables[..., p.cells]) for p in self._parts])
 
     def repaired(self, tables: Floats, fixed: Flags) -> Floats:
-        each = [f.repaired(tables[..., k], fixed[:, k]) for _, f, k, _ in self._parts]
+        each = [p.family.repaired(tables[..., p.cells], fixed[:, p.cells]) for p in self._parts]
         return np.concatenate(each, axis=-1)
 
     def coverage(self, values: Floats, weights: Floats) -> Floats:
-        return np.hstack([f.coverage(values[own], weights) for _, f, _, own in self._parts])
+        parts = self.encoded_parts(values)
+        return np.hstack([family.coverage(values[own], weights) for family, own in parts])
 
     def log_width(self, tables: Floats) -> Floats:
-        return np.sum([f.log_width(tables[..., k]) for _, f, k, _ in self._parts], axis=0)
+        return np.sum([p.family.log_width(tables[..., p.cells]) for p in self._parts], axis=0)
 
-    def sample(self, states: Integers, rng: np.random.Generator) -> Any:
-        draws = (family.sample(states, rng).reshape(len(states), -1) for _, family in self.items())
-        columns = [column for draw in draws for column in draw.T]
+    def redraw(
+        self, states: Integers, encoded: list[Array], rng: np.random.Generator
+    ) -> list[Array]:
+        parts = zip(self.parts(), self.encoded_parts(encoded), strict=True)
+        return [y for family, (_, own) in parts for y in family.redraw(states, encoded[own], rng)]
+
+    def _sample(self, states: Integers, rng: np.random.Generator, sizes: Sizes) -> Any:
+        draws = (family._sample(states, rng, sizes) for family in self.parts())
+        columns = [column for draw in draws for column in draw.reshape(len(states), -1).T]
         return pd.DataFrame(dict(zip(self.columns or (), columns, strict=True)))
 
-    def em_step(self, tables: Floats, mean_score: Floats) -> Floats:
-        steps = [f.em_step(tables[..., k], mean_score[..., k]) for _, f, k, _ in self._parts]
+    def _marginals(self, sizes: Sizes) -> list[Law]:
+        return [law for family in self.parts() for law in family._marginals(sizes)]
+
+    def em_step(self, tables: Floats, means: Floats) -> Floats:
+        steps = [p.family.em_step(tables[..., p.cells], means[..., p.totals]) for p in self._parts]
         return np.concatenate(steps, axis=-1)
 
-    def prepare(self, tables: Floats) -> list[tuple[Family, Any, slice, slice]]:
-        return [(f, f.prepare(tables[..., k]), k, own) for _, f, k, own in self._parts]
+    def prepare(self, tables: Floats) -> list[Any]:
+        return [part.family.prepare(tables[..., part.cells]) for part in self._parts]
 
     def add_log_density(self, prepared: Any, values: Floats, out: Floats, first: bool) -> None:
-        for family, part, _, own in prepared:
-            family.add_log_density(part, values[own], out, first and own.start == 0)
+        for number, (part, *inputs) in enumerate(self._shared_out(prepared, values)):
+            part.family.add_log_density(*inputs, out, first and number == 0)
 
     def totals(self, prepared: Any, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        each = [family.totals(part, values[own], weights) for family, part, _, own in prepared]
-        score, mass = np.concatenate(each, axis=2)
-        return score, mass
+        out = np.empty((2, len(weights), len(self.entries) + self.n_extra, LANES))
+        for part, *inputs in self._shared_out(prepared, values):
+            out[:, :, part.totals] = part.family.totals(*inputs, weights)
+        return out[0], out[1]
 
     def scores(self, prepared: Any, values: Floats) -> Floats:
         out = None
-        for family, part, cells, own in prepared:
-            scores = family.scores(part, values[own])
+        for part, *inputs in self._shared_out(prepared, values):
+            scores = part.family.scores(*inputs)
             out = scratch("all_scores", len(scores), len(self.entries), *values.shape[1:])
-            out[:, cells] = scores
+            out[:, part.cells] = scores
         assert out is not None
         return out
 
     def curvature(self, prepared: Any, values: Floats, weights: Floats) -> Floats:
         out = np.zeros((len(weights), len(self.entries), len(self.entries)))
-        for family, part, cells, own in prepared:
-            out[:, cells, cells] = family.curvature(part, values[own], weights)
+        for part, *inputs in self._shared_out(prepared, values):
+            out[:, part.cells, part.cells] = part.family.curvature(*inputs, weights)
         return out
+
+    def _shared_out(self, prepared: Any, values: Floats) -> Iterator[tuple[Any, Any, Any]]:
+        """Each part, with its prepared tables and its values."""
+        own = (values[columns] for _, columns in self.encoded_parts(values))
+        return zip(self._parts, prepared, own, strict=True)

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, Flags, Floats, Integers
-from ..data import Column
+from ..data import Column, Sizes
 from ..kernels import quadratic_forms
 from ..kernels.memory import scratch, side_by_side, spread
 from ..kernels.vector_math import LANES
 from ..parameters import Parameter, checked
 from .base import Family, as_label, thinned_then_whole
+from .laws import Law
 from .normal import Normal, lost_in_rounding
 
 _SINGULAR = 1e-12  # an eigenvalue of a correlation matrix this small is rounding
@@ -34,8 +35,9 @@ class MVNormal(Family):
     """
 
     name = "mvnormal"
+    degree = 2
     diagonal: bool
-    _pairs: tuple[Integers, Integers]  # where the table's covariance entries stand in the matrix
+    pairs: tuple[Integers, Integers]  # where the table's covariance entries stand in the matrix
 
     def __init__(
         self,
@@ -52,8 +54,8 @@ class MVNormal(Family):
         if names is not None and not len(names) == len(set(names)) == d:
             raise ValueError(f"mean has {d} columns. Give as many distinct column names.")
         for j, matrix in enumerate(covs):
-            correlation = _correlation(matrix)[0]
-            if not np.allclose(correlation, correlation.T) or _singular(matrix):
+            correlation = correlation_of(matrix)[0]
+            if not np.allclose(correlation, correlation.T) or singular(matrix):
                 raise ValueError(f"cov[{j}] must be symmetric and positive definite.")
             if diagonal and np.count_nonzero(matrix) > d:
                 raise ValueError(f"cov[{j}] is not diagonal. Correct it, or set diagonal=False.")
@@ -64,7 +66,7 @@ class MVNormal(Family):
             for i, j in zip(a, b, strict=True)
         ]
         table = np.hstack([means, np.broadcast_to(covs[:, a, b], (r, len(a)))])
-        super().__init__(table, entries, d, names, diagonal=bool(diagonal), _pairs=(a, b))
+        super().__init__(table, entries, d, names, diagonal=bool(diagonal), pairs=(a, b))
 
     @property
     def mean(self) -> Floats:
@@ -72,7 +74,7 @@ class MVNormal(Family):
 
     @property
     def cov(self) -> Floats:
-        matrices = self._unpack(self.table)[1]
+        matrices = self.unpack(self.table)[1]
         matrices.flags.writeable = False
         return matrices
 
@@ -99,18 +101,18 @@ class MVNormal(Family):
         return tables[..., 0]
 
     def collapsed(self, tables: Floats) -> Flags:
-        mean, cov = self._unpack(tables)
-        flat = lost_in_rounding(mean, _correlation(cov)[1], axis=-2).any(axis=-1)
-        return flat if self.diagonal else flat | _singular(cov)
+        mean, cov = self.unpack(tables)
+        flat = lost_in_rounding(mean, correlation_of(cov)[1], axis=-2).any(axis=-1)
+        return flat if self.diagonal else flat | singular(cov)
 
     def repaired(self, tables: Floats, fixed: Flags) -> Floats:
         """Shrink the free covariances and widen the free variances of an indefinite matrix."""
-        (a, b), d = self._pairs, self.n_columns
+        (a, b), d = self.pairs, self.n_columns
         factors = np.where(fixed, 1.0, np.r_[np.ones(d), np.where(a == b, 1.2, 0.8)])
         broken: Any = np.isfinite(tables).all(axis=-1) & fixed[:, d:].any(axis=-1)
         broken &= (tables[..., d:][..., a == b] > 0).all(axis=-1)
         for _ in range(200):
-            broken[broken] = _singular(self._unpack(tables[broken])[1], below=1e-4)
+            broken[broken] = singular(self.unpack(tables[broken])[1], below=1e-4)
             if not broken.any():
                 break
             tables = np.where(broken[..., None], tables * factors, tables)
@@ -123,30 +125,34 @@ class MVNormal(Family):
                 len(self.entries), 1
             )
         together = np.array([seen * weight.ravel() @ seen.T for weight in weights])
-        return np.hstack([together.diagonal(axis1=1, axis2=2), together[:, *self._pairs]])
+        return np.hstack([together.diagonal(axis1=1, axis2=2), together[:, *self.pairs]])
 
     def log_width(self, tables: Floats) -> Floats:
-        return 0.5 * np.linalg.slogdet(self._unpack(tables)[1])[1]
+        return 0.5 * np.linalg.slogdet(self.unpack(tables)[1])[1]
 
-    def sample(self, states: Integers, rng: np.random.Generator) -> Floats:
+    def _sample(self, states: Integers, rng: np.random.Generator, sizes: Sizes) -> Floats:
         out = rng.standard_normal((len(states), self.n_columns))
         for j, factor in enumerate(np.linalg.cholesky(self.cov)):
             rows = np.flatnonzero(states == j)
             out[rows] = self.mean[j] + out[rows] @ factor.T
         return out
 
-    def em_step(self, tables: Floats, mean_score: Floats) -> Floats:
-        (mean, cov), (v, excess) = self._unpack(tables), self._unpack(mean_score)
+    def _marginals(self, sizes: Sizes) -> list[Law]:
+        sd = correlation_of(self.cov)[1]
+        return [Normal(*pair).marginals()[0] for pair in zip(self.mean.T, sd.T, strict=True)]
+
+    def em_step(self, tables: Floats, means: Floats) -> Floats:
+        (mean, cov), (v, excess) = self.unpack(tables), self.unpack(means)
         excess *= 1 + np.eye(self.n_columns)  # now the mean of v v' - P
         shift = cov @ v[..., None]
         moment = cov + cov @ excess @ cov  # about the old mean
         rounding = 1e-14 * (cov + moment) * np.eye(self.n_columns)
         cov = moment - shift * shift.mT + rounding
-        return np.concatenate([mean + shift[..., 0], cov[..., *self._pairs]], axis=-1)
+        return np.concatenate([mean + shift[..., 0], cov[..., *self.pairs]], axis=-1)
 
     def prepare(self, tables: Floats) -> _Prepared:
-        mean, cov = self._unpack(tables)
-        correlation, sd = _correlation(cov)
+        mean, cov = self.unpack(tables)
+        correlation, sd = correlation_of(cov)
         precision = np.linalg.inv(correlation) / sd[..., None] / sd[..., None, :]
         log_peak = -0.5 * np.linalg.slogdet(correlation)[1]
         log_peak -= np.log(sd * math.sqrt(2 * math.pi)).sum(axis=-1)
@@ -166,11 +172,11 @@ class MVNormal(Family):
 
     def curvature(self, prepared: Any, values: Floats, weights: Floats) -> Floats:
         """Complete rows share one P and enter as totals. Each partial row has a P of its own."""
-        (a, b), d, r = self._pairs, self.n_columns, len(weights)
+        (a, b), d, r = self.pairs, self.n_columns, len(weights)
         gaps = np.isnan(values).sum(axis=0)
         score, mass = self.totals(prepared, values, weights * (gaps == 0))
         precision = prepared.precision[:, a, b, :1]
-        total = self._hessian(precision, score.sum(-1, keepdims=True), mass[:, :1].sum(-1)[:, None])
+        total = self.hessian(precision, score.sum(-1, keepdims=True), mass[:, :1].sum(-1)[:, None])
         partial = (gaps > 0) & (gaps < d)
         rows, row_weights = values[:, partial], weights[:, None, partial]
         for first in range(0, rows.shape[1], 512):
@@ -179,16 +185,16 @@ class MVNormal(Family):
             score = self.scores(prepared, some)
             score = score.reshape(r, len(self.entries), -1)[..., : weight.shape[-1]]
             precision = score[:, a] * score[:, b] - score[:, d:] * (1 + (a == b))[:, None]
-            total += self._hessian(precision, score * weight, weight)
+            total += self.hessian(precision, score * weight, weight)
         return total
 
-    def _hessian(self, precision: Floats, score: Floats, mass: Floats) -> Floats:
+    def hessian(self, precision: Floats, score: Floats, mass: Floats) -> Floats:
         """Sum over groups of rows (last axis), from each one's P, weighted score and weight.
 
         Along symmetric directions E and F of the covariance, the second derivatives are -P
         (mean, mean), -P E v (mean, E) and tr(E P F Q), where Q = P / 2 - v v' (E, F).
         """
-        (a, b), d = self._pairs, self.n_columns
+        (a, b), d = self.pairs, self.n_columns
         twice = 1.0 + (a == b)
         at = np.full((d, d), len(a))  # a matrix entry's place; entries not held point at a 0
         at[a, b] = at[b, a] = np.arange(len(a))
@@ -216,20 +222,20 @@ class MVNormal(Family):
         work = scratch("quadratic", self.n_columns + 2, self.n_columns, LANES)
         return prepared.mean, prepared.precision, not self.diagonal, values, work
 
-    def _unpack(self, tables: Floats) -> tuple[Floats, Floats]:
-        (a, b), d = self._pairs, self.n_columns
+    def unpack(self, tables: Floats) -> tuple[Floats, Floats]:
+        (a, b), d = self.pairs, self.n_columns
         matrices = np.zeros((*tables.shape[:-1], d, d))
         matrices[..., a, b] = matrices[..., b, a] = tables[..., d:]
         return tables[..., :d], matrices
 
 
-def _correlation(cov: Floats) -> tuple[Floats, Floats]:
+def correlation_of(cov: Floats) -> tuple[Floats, Floats]:
     sd = np.sqrt(np.maximum(cov.diagonal(axis1=-2, axis2=-1), 1e-300))
     return cov / sd[..., None] / sd[..., None, :], sd
 
 
-def _singular(cov: Floats, below: float = _SINGULAR) -> Flags:
-    return np.linalg.eigvalsh(_correlation(cov)[0].clip(-2, 2))[..., 0] < below
+def singular(cov: Floats, below: float = _SINGULAR) -> Flags:
+    return np.linalg.eigvalsh(correlation_of(cov)[0].clip(-2, 2))[..., 0] < below
 
 
 def _refuse_collinear(columns: list[Column], mean: Floats, sd: Floats) -> None:

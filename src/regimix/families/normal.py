@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Flags, Floats
 from ..parameters import Support
 from .formulas import Formulas
+from .laws import distribution
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
@@ -17,6 +18,7 @@ class Normal(Formulas):
     """Normal values, with a `mean` and a standard deviation `sd` in each state."""
 
     name = "normal"
+    degree = 2
     supports: ClassVar[dict[str, Support]] = {"mean": "real", "sd": "positive"}
     mean: Floats
     sd: Floats
@@ -53,6 +55,10 @@ class Normal(Formulas):
     @staticmethod
     def draw(rng: np.random.Generator, mean: Floats, sd: Floats) -> Floats:
         return mean + sd * rng.standard_normal(len(mean))
+
+    @staticmethod
+    def law(mean: Floats, sd: Floats) -> Any:
+        return distribution("norm", mean, sd)
 
     @staticmethod
     def rough(y: Floats) -> tuple[Any, ...] | None:

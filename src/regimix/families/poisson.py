@@ -6,60 +6,65 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, Floats
-from ..data import Column
+from ..data import Column, is_not_count
 from ..kernels.counts import log_factorials
 from ..parameters import Support
 from .formulas import Formulas
+from .laws import distribution
+from .univariate import REMEDY
 
 _LEAST_RATE = 1e-100  # keeps the derivatives finite at a rate of exactly 0
 
 
 class Poisson(Formulas):
-    """Poisson counts, with a mean of `rate` in each state."""
+    """Poisson counts, with a mean of `rate` in each state, for each unit of any exposure."""
 
     name = "poisson"
     supports: ClassVar[dict[str, Support]] = {"rate": "nonnegative"}
+    takes, discrete, degree, n_extra = "exposure", True, 1, 0
     rate: Floats
 
     def __init__(self, rate: ArrayLike) -> None:
         super().__init__(rate=rate)
 
     @staticmethod
-    def log_density(y: Any, rate: Any) -> Any:
-        return np.where(y > 0, y * np.log(rate), 0.0) - rate
+    def log_density(y: Any, exposure: Any, rate: Any) -> Any:
+        return np.where(y > 0, y * np.log(rate), 0.0) - rate * exposure
 
     @staticmethod
-    def score(y: Any, rate: Any) -> Any:
-        return (y / np.maximum(rate, _LEAST_RATE) - 1,)
+    def score(y: Any, exposure: Any, rate: Any) -> Any:
+        return y / np.maximum(rate, _LEAST_RATE) - exposure, exposure
 
     @staticmethod
-    def hessian(y: Any, rate: Any) -> Any:
+    def hessian(y: Any, exposure: Any, rate: Any) -> Any:
         rate = np.maximum(rate, _LEAST_RATE)
         return (-y / (rate * rate),)
 
     @staticmethod
-    def improve(rate: Floats, score: Floats) -> Any:
-        return (rate * (1 + score),)
+    def improve(rate: Floats, score: Floats, exposure: Any = 1.0) -> Any:
+        return (rate * (1 + score / exposure),)
 
     @staticmethod
     def expectation(rate: Floats) -> Floats:
         return rate
 
     @staticmethod
-    def draw(rng: np.random.Generator, rate: Floats) -> Array:
-        return rng.poisson(rate)
+    def draw(rng: np.random.Generator, exposure: Floats, rate: Floats) -> Array:
+        return rng.poisson(rate * exposure)
 
     @staticmethod
-    def rough(y: Floats) -> tuple[Any, ...]:
-        return (max(y.mean(), 1 / len(y)),)
+    def law(exposure: Floats, rate: Floats) -> Any:
+        return distribution("poisson", rate * exposure)
+
+    @staticmethod
+    def rough(y: Floats, exposure: Any = 1.0) -> tuple[Any, ...]:
+        return (max(y.mean(), 1 / len(y)) / np.mean(exposure),)
 
     @staticmethod
     def check(column: Column) -> None:
-        column.forbid(
-            lambda y: (y < 0) | (y > np.floor(y)) if y.dtype.kind == "f" else y < 0,
-            "Poisson counts must be whole and not negative. "
-            "Correct it, mark it as missing, or choose another family.",
-        )
+        column.forbid(is_not_count, f"Poisson counts must be whole and not negative. {REMEDY}")
 
     def data_terms(self, columns: Any) -> Floats:
-        return -log_factorials(columns[0])
+        y, *exposure = columns
+        terms = -log_factorials(y)
+        return terms + np.nan_to_num(y * np.log(exposure[0], dtype=float)) if exposure else terms

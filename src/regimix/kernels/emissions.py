@@ -1,7 +1,8 @@
-"""Apply a family's formulas to tiles of one column. A missing value (NaN) contributes nothing.
+"""Apply a family's formulas to tiles. A missing row (NaN) contributes nothing.
 
-A formula takes a value and one state's k parameters. Leaving out the lane axis, `parameters` is
-(r, k), `values` is (steps,) and `weights` is (r, steps).
+A formula takes a row's `width` values and then one state's k parameters. If only `given` of the
+values are there, the rest are 1. Leaving out the lane axis, `parameters` is (r, k), `values` is
+(given, steps) and `weights` is (r, steps).
 """
 
 from collections.abc import Callable
@@ -13,60 +14,60 @@ from numba.cpython.unsafe.tuple import tuple_setitem
 
 from ..arrays import Floats
 from .compiler import kernel
-from .lanes import every_lane, lanes, row
+from .lanes import column, every_lane, lanes, row
 from .vector_math import LANES
 
 Formula = Callable[..., Any]
 
 
 @cache
-def adding(formula: Formula, k: int) -> Callable[..., None]:
+def adding(formula: Formula, given: int, width: int, k: int) -> Callable[..., None]:
     @kernel
     def add(parameters: Floats, values: Floats, out: Floats, first: bool) -> None:
         """Add the formula to `out` (r, steps), which the `first` column overwrites instead."""
         for j in range(len(parameters)):
             theta = row(lanes(parameters), j, k)
-            for t in range(len(values)):
-                y = lanes(values)[t]
-                term = np.where(y == y, formula(y, *theta), 0.0)
+            for t in range(values.shape[1]):
+                y = column(lanes(values), t, given, width)
+                term = np.where(y[0] == y[0], formula(*(y + theta)), 0.0)
                 lanes(out)[j, t] = term if first else term + lanes(out)[j, t]
 
     return add
 
 
 @cache
-def listing(formula: Formula, k: int) -> Callable[..., None]:
+def listing(formula: Formula, given: int, width: int, k: int, n_terms: int) -> Callable[..., None]:
     @kernel
     def evaluate(parameters: Floats, values: Floats, out: Floats) -> None:
-        """Store the formula's m terms in `out` (r, m, steps)."""
+        """Store the formula's first terms in `out` (r, n_terms, steps)."""
         for j in range(len(parameters)):
             theta = row(lanes(parameters), j, k)
-            for t in range(len(values)):
-                y = lanes(values)[t]
-                terms = formula(y, *theta)
-                for m in range(len(terms)):
-                    lanes(out)[j, m, t] = np.where(y == y, terms[m], 0.0)
+            for t in range(values.shape[1]):
+                y = column(lanes(values), t, given, width)
+                terms = formula(*(y + theta))
+                for m in range(n_terms):
+                    lanes(out)[j, m, t] = np.where(y[0] == y[0], terms[m], 0.0)
 
     return evaluate
 
 
 @cache
-def summing(formula: Formula, k: int, n_terms: int) -> Callable[..., None]:
+def summing(formula: Formula, given: int, width: int, k: int, n_terms: int) -> Callable[..., None]:
     @kernel
     def total(
         parameters: Floats, values: Floats, weights: Floats, sums: Floats, mass: Floats
     ) -> None:
-        """Add the weighted terms to `sums` (r, m), and the weight seen to `mass` (r, 1)."""
+        """Add the weighted terms to `sums` (r, n_terms), and the weight seen to `mass` (r, 1)."""
         for j in range(len(parameters)):
             theta = row(lanes(parameters), j, k)
             running, seen = row(lanes(sums), j, n_terms), every_lane(0.0)  # stays in registers
-            for t in range(len(values)):
-                y, weight = lanes(values)[t], lanes(weights)[j, t]
-                terms = formula(y, *theta)
+            for t in range(values.shape[1]):
+                y, weight = column(lanes(values), t, given, width), lanes(weights)[j, t]
+                terms = formula(*(y + theta))
                 for m in range(n_terms):
-                    added = np.where(y == y, running[m] + weight * terms[m], running[m])
+                    added = np.where(y[0] == y[0], running[m] + weight * terms[m], running[m])
                     running = tuple_setitem(running, m, added)
-                seen += np.where(y == y, weight, 0.0)
+                seen += np.where(y[0] == y[0], weight, 0.0)
             for m in range(n_terms):
                 lanes(sums)[j, m] = running[m]
             lanes(mass)[j, 0] += seen

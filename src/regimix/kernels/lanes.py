@@ -139,6 +139,16 @@ _operation(
 )
 
 
+def polynomial(coefficients: list[Any]) -> Callable[[Any], Any]:
+    """The polynomial with these coefficients, lowest first, for lanes and for NumPy."""
+
+    def evaluate(x: Any) -> Any:
+        return np.power.outer(x, np.arange(len(coefficients))) @ coefficients
+
+    _operation(evaluate, 1, linear=lambda emit, x: emit.polynomial(x, coefficients))
+    return evaluate
+
+
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def from_log(typing: Any, x: Any, space: Any) -> Any:
     """The number in `space` whose log is `x`."""
@@ -245,16 +255,27 @@ def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def row(typing: Any, view: Any, index: Any, length: Any) -> Any:
     """The tuple view[index, 0], ..., view[index, length - 1], for a constant length."""
     result = types.UniTuple(view.number, length.literal_value)
-    element = view.number(view, types.UniTuple(types.intp, 2))
+    return result(view, types.intp, length), _gather(len(result), axis=1)
 
+
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def column(typing: Any, view: Any, index: Any, count: Any, length: Any) -> Any:
+    """The tuple view[0, index], ..., view[count - 1, index], filled up to `length` with ones."""
+    result = types.UniTuple(view.number, length.literal_value)
+    return result(view, types.intp, count, length), _gather(count.literal_value, axis=0)
+
+
+def _gather(count: int, axis: int) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        indices = [
-            cgutils.pack_array(builder, [values[1], values[1].type(k)]) for k in range(len(result))
-        ]
-        numbers = [_load(context, builder, element, [values[0], pair]) for pair in indices]
+        view, index, result = signature.args[0], values[1], signature.return_type
+        element = view.number(view, types.UniTuple(types.intp, 2))
+        numbers = [VECTOR([1.0] * LANES)] * len(result)
+        for k in range(count):
+            pair = cgutils.pack_array(builder, [index.type(k), index][:: -1 if axis else 1])
+            numbers[k] = _load(context, builder, element, [values[0], pair])
         return context.make_tuple(builder, result, numbers)
 
-    return result(view, types.intp, length), lower
+    return lower
 
 
 @intrinsic  # type: ignore[untyped-decorator]

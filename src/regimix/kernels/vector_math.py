@@ -64,7 +64,7 @@ class Instructions:
         """exp(x) = 2^k exp(r), |r| <= log(2) / 2, to 1e-13. The caller keeps |x| under 700."""
         shifted = self.add(self.mul(x, 1 / math.log(2)), _ROUNDER)
         k = self.sub(shifted, _ROUNDER)
-        series = self._polynomial(self.sub(x, self.mul(k, math.log(2))), _exp_coefficients())
+        series = self.polynomial(self.sub(x, self.mul(k, math.log(2))), _exp_coefficients())
         exponent = self.builder.shl(self._bits(shifted), _integers(52))
         return self.builder.bitcast(self.builder.add(self._bits(series), exponent), VECTOR)
 
@@ -75,7 +75,7 @@ class Instructions:
         m = build.bitcast(build.sub(self._bits(x), build.shl(k_bits, _integers(52))), VECTOR)
         k = self.sub(build.bitcast(build.add(k_bits, self._bits(_ROUNDER)), VECTOR), _ROUNDER)
         s = self.div(self.sub(m, 1.0), self.add(m, 1.0))
-        series = self._polynomial(self.mul(s, s), [2 / (2 * n + 1) for n in range(10)])
+        series = self.polynomial(self.mul(s, s), [2 / (2 * n + 1) for n in range(10)])
         result = self.add(self.mul(s, series), self.mul(k, math.log(2)))
         outside = self.where(self.equal(x, 0.0), -math.inf, math.nan)
         return self.where(self.less(0.0, x), result, outside)
@@ -85,7 +85,7 @@ class Instructions:
         gap = self.max(self.sub(self.min(a, b), high), -700.0)  # also replaces -inf minus -inf
         return self.add(high, self.log(self.add(self.exp(gap), 1.0)))
 
-    def _polynomial(self, x: Any, coefficients: list[float]) -> Any:
+    def polynomial(self, x: Any, coefficients: list[float]) -> Any:
         total: Any = coefficients[-1]
         for coefficient in reversed(coefficients[:-1]):
             total = self.add(self.mul(total, x), coefficient)

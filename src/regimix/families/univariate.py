@@ -1,0 +1,112 @@
+"""The base of families with one column of numbers, and one number for each parameter."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ..arrays import Array, Floats, Integers
+from ..data import Column, Sizes
+from ..parameters import Parameter, Support, checked
+from .base import Family, require_columns, thinned_then_whole
+from .laws import Law, by_state
+
+REMEDY = "Correct it, mark it as missing, or choose another family."
+
+
+class Univariate(Family):
+    """A subclass lists its `supports`, and describes its law in static methods.
+
+    If it `takes` trials or an exposure, that size follows `y` in the arguments of `rough` and
+    `transform`, and comes before the parameters in those of `draw` and `law`.
+    """
+
+    supports: ClassVar[dict[str, Support]]
+    discrete: ClassVar[bool] = False
+    rough: ClassVar[Callable[..., Any]]  # (y) -> parameters, or None if `y` is too uniform
+    expectation: ClassVar[Callable[..., Any]]  # (*parameters) -> the mean, at a size of 1
+    draw: ClassVar[Callable[..., Any]]  # (rng, *parameters) -> observations
+    law: ClassVar[Callable[..., Any]]  # (*parameters) -> a frozen SciPy distribution
+
+    def __init__(self, **given: Any) -> None:
+        arrays = [checked(given[kind], kind, support, 1) for kind, support in self.supports.items()]
+        if len({len(array) for array in arrays} - {1}) > 1:
+            raise ValueError(f"Give {' and '.join(given)} one value per state, or one for all.")
+        entries = [Parameter(kind, support) for kind, support in self.supports.items()]
+        super().__init__(np.column_stack(np.broadcast_arrays(*arrays)), entries)
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for k, kind in enumerate(vars(cls).get("supports", ())):
+            setattr(cls, kind, property(lambda self, k=k: self.table[:, k]))  # type: ignore[misc]
+
+    @staticmethod
+    def check(column: Column) -> None:
+        """Refuse values outside the family's range."""
+
+    @staticmethod
+    def transform(y: Array) -> list[Array]:
+        """The terms of the data that the log density reads, worked out once for a fit."""
+        return [y]
+
+    @classmethod
+    def pooled(cls, columns: list[Column]) -> Self:
+        require_columns(cls.name, columns, 1)
+        for sample in thinned_then_whole(cls._read(columns[0])):
+            seen = ~np.isnan(sample[0])
+            data = [values[seen].astype(float) for values in sample]
+            if seen.any() and (parameters := cls.rough(*data)) is not None:
+                return cls(**dict(zip(cls.supports, parameters, strict=True)))
+        raise ValueError(
+            f'{columns[0].title} is constant, so the "{cls.name}" likelihood has no maximum. '
+            "Leave it out, or check that it is the right column."
+        )
+
+    def arguments(self) -> dict[str, Any]:
+        return dict(zip(self.supports, self.table.T.tolist(), strict=True))
+
+    def encode(self, columns: list[Column]) -> list[Array]:
+        y, *size = self._read(columns[0])
+        return [*self.transform(y), *size]
+
+    def location(self, tables: Floats) -> Floats:
+        return type(self).expectation(*tables.T).T
+
+    def redraw(
+        self, states: Integers, encoded: list[Array], rng: np.random.Generator
+    ) -> list[Array]:
+        size = encoded[1:] if self.takes else []
+        y = self._sample(states, rng, {self.takes: size[0]} if self.takes and size else {})
+        return [*self.transform(np.where(np.isnan(encoded[0]), np.nan, y)), *size]
+
+    def _sample(self, states: Integers, rng: np.random.Generator, sizes: Sizes) -> Array:
+        size = self._size(sizes)
+        known = [np.nan_to_num(values) for values in size]
+        y = type(self).draw(rng, *known, *(column[states] for column in self.table.T))
+        return np.where(np.isnan(size[0]), np.nan, y) if np.isnan(size).any() else y
+
+    def _marginals(self, sizes: Sizes) -> list[Law]:
+        size = [by_state(values) for values in self._size(sizes)]
+        means = self.location(self.table) * (size[0] if size else 1.0)
+        return [Law(type(self).law(*size, *self.table.T), means)]
+
+    def _size(self, sizes: Sizes) -> list[Any]:
+        """The size that this family takes, or nothing."""
+        return [sizes.get(self.takes, 1.0)] if self.takes else []
+
+    @classmethod
+    def _read(cls, column: Column) -> list[Array]:
+        """The checked values, and their sizes if the family was given any."""
+        column = column.numbers()
+        cls.check(column)
+        if cls.takes not in column.sizes:
+            return [column.values]
+        y, size = column.values, column.sizes[cls.takes]
+        if (unknown := np.isnan(size) & ~np.isnan(y)).any():
+            reason = f"`{cls.takes}=` is missing there. Fill it in, or mark the row as missing."
+            column.refuse(int(unknown.argmax()), reason)
+        if (beyond := y > size if cls.takes == "trials" else (y > 0) & (size == 0)).any():
+            row = int(beyond.argmax())
+            column.refuse(row, f"`{cls.takes}=` is only {size[row]:g} there. Correct one of them.")
+        unseen = np.isnan(y) | (size == 0)  # a row of no size shows nothing
+        return [np.where(unseen, np.nan, x) for x in (y, size)] if unseen.any() else [y, size]
