@@ -164,9 +164,12 @@ class Delivery:
                 fit.save(self.save)
 
     def _show(self, fit: "Fit", facts: dict[str, Any], sections: Sequence[str]) -> None:
-        if not self.as_json:
+        if self.as_json:
+            self.show_json(fit, facts)
+        else:
             print(fit.summary(self.level), *sections, sep="\n\n")
-            return
+
+    def show_json(self, fit: "Fit", facts: dict[str, Any]) -> None:
         for sentence in fit.warnings:
             print(f"Warning: {sentence}", file=sys.stderr)
         common = ("loglik", "converged", "n", "n_params", "aic", "bic", "warnings")

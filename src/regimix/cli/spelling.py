@@ -3,17 +3,19 @@
 import re
 
 _SAME = (
-    "block classes cov_type covariance draws exposure fixed future_exposure future_trials initial "
-    "level max_iter seed states step steps threads tied time trials"
+    "block classes cov_type covariance design draws edge exposure fixed future_exposure "
+    "future_trials initial label layer level max_iter model nodata overwrite pixel_size reference "
+    "sample seed states step steps threads tied time training trials"
 )
 _FLAGS = {name: name.replace("_", "-") for name in _SAME.split()}
 _FLAGS |= {"sequences": "sequence", "groups": "group", "labels": "label", "method": "interval"}
+_FLAGS |= {"names": "band", "id_column": "id"}
 _NAME = "|".join(_FLAGS)
 _MENTION = re.compile(
     rf"""
     "[^"]*"                                   # the user's own text, which stays as it is
     | `(?P<bare>{_NAME})=?`
-    | (?<![^\s(])`?(?P<name>{_NAME})=(?:\[?"(?P<text>[\w.]+)"\]?|(?P<number>\d+(?:\.\d+)?))`?
+    | (?<![^\s(])`?(?P<name>{_NAME})=(?:\[?"(?P<text>[\w.]+)"\]?|(?P<number>\d+(?:\.\d+)?)|True)`?
     """,
     re.VERBOSE,
 )

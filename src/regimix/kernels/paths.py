@@ -1,4 +1,4 @@
-"""State paths: the most probable one (Viterbi), and a simulated one."""
+"""State paths: the most probable one (Viterbi), a simulated one, and one drawn given data."""
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from .lanes import every_lane, lanes, store_whole
 from .vector_math import LANES
 
 _STRIP = 32
+_TIE = 1e-10  # in log probability: paths that are this close differ only by rounding
 
 
 @kernel
@@ -30,7 +31,7 @@ def point_back(
                 for i in range(1, len(best)):
                     state += 1.0
                     rival = np.where(moving, delta[i, t] * A[step, i, j], delta[i, t])
-                    origin = np.where(rival > top, state, origin)
+                    origin = np.where(rival > top * _TIE, state, origin)
                     top = rival + top
                 store_whole(pointers[t, j], origin)
 
@@ -83,3 +84,37 @@ def walk(cumulative: Floats, uniforms: Floats, path: Integers) -> None:
         for j in range(cumulative.shape[1] - 1):
             following += cumulative[state, j] <= uniforms[t]
         path[t] = state = following
+
+
+@kernel
+def walk_back(
+    filtered: Floats,
+    into: Floats,
+    in_logs: bool,
+    bounds: Integers,
+    uniforms: Floats,
+    sums: Floats,
+    path: Integers,
+) -> None:
+    """Draw each sequence's states from its last to its first, given the data.
+
+    State i has the weight filtered[t, i] * into[j, i] if j follows it; into[r] is for the end.
+    """
+    r = len(sums)
+    for sequence in range(len(bounds) - 1):
+        state = r
+        for t in range(bounds[sequence + 1] - 1, bounds[sequence] - 1, -1):
+            total, top = 0.0, -np.inf
+            if in_logs:
+                for i in range(r):
+                    top = max(top, filtered[t, i] + into[state, i])
+            for i in range(r):
+                if in_logs:
+                    total += np.exp(filtered[t, i] + into[state, i] - top)
+                else:
+                    total += filtered[t, i] * into[state, i]
+                sums[i] = total
+            state = 0
+            for i in range(r - 1):
+                state += sums[i] <= uniforms[t] * total
+            path[t] = state

@@ -73,6 +73,17 @@ class Series:
     def time_column(self) -> Hashable | None:
         return None if self.times is None else self.times.name
 
+    @property
+    def names(self) -> list[Hashable]:
+        """The data's columns, by name or else by position."""
+        return [c if column.name is None else column.name for c, column in enumerate(self.source)]
+
+    @property
+    def labels(self) -> pd.Index:
+        """What the user calls each row: its time, its index label or its position."""
+        named = (index for index in (self.times, self.source[0].index) if index is not None)
+        return next(named, pd.RangeIndex(len(self.source[0].values)))
+
     def __len__(self) -> int:
         return int(self.bounds[-1])
 
@@ -107,6 +118,12 @@ class Series:
         if result.ndim == 1:
             return pd.Series(result, index, name=name, copy=False)
         return pd.DataFrame(result, index, columns, copy=False)
+
+    def by_column(self, results: Array) -> Any:
+        """`as_given` for (columns, n), in the shape of the data."""
+        return self.as_given(
+            results[0] if len(results) == 1 else results.T, self.source[0].name, self.names
+        )
 
 
 def _laid_out(column: Array, timeline: Timeline) -> Array:

@@ -9,7 +9,7 @@ from ..arrays import Array, Floats, Integers
 from ..kernels import paths
 from ..kernels.vector_math import LANES
 from .passes import Passes
-from .sweep import Batch, Sweep
+from .sweep import Batch, Sweep, log
 
 
 def probabilities(passes: Passes, batch: Batch, both_ways: bool) -> Floats:
@@ -18,6 +18,22 @@ def probabilities(passes: Passes, batch: Batch, both_ways: bool) -> Floats:
     if loglik == -np.inf:
         refuse_impossible(passes, batch)
     return out
+
+
+def last_filtered(passes: Passes, batch: Batch) -> tuple[Floats, float]:
+    """(sequences, r): log probabilities at each sequence's last row. Then `Passes.loglik`."""
+
+    def ends(sweep: Sweep) -> list[tuple[Floats, float]]:
+        tiles = sweep.tiles
+        _, lengths, bounds = tiles.geometry
+        last = sweep.filtered[:, bounds[:-1, None] + lengths - 1, np.arange(LANES)]
+        last = tiles.unpack(last.transpose(1, 0, 2))[tiles.remaining == 0]
+        return [(last if sweep.space == "log" else log(last), sweep.lane_logliks.sum())]
+
+    rows, logliks = zip(*passes.run(batch, ends, operator.iadd, both_ways=False), strict=True)
+    if sum(logliks) == -np.inf:
+        refuse_impossible(passes, batch)
+    return np.concatenate(rows), sum(logliks)
 
 
 def best_path(passes: Passes, batch: Batch) -> Integers:

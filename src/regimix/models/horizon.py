@@ -1,0 +1,53 @@
+"""The rows of a forecast: what they are called, and their trials and exposure."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data import Sizes, as_sizes
+from ..parameters import whole_number
+from .series import Series
+
+_MOST_CELLS = 10_000_000  # each is visited about 100 times, to find two quantiles
+
+
+def checked_steps(steps: Any, cells_per_step: int) -> int:
+    if whole_number(steps, "`steps`") * cells_per_step > _MOST_CELLS:
+        raise ValueError(
+            f"Steps times sequences times states times draws make {steps * cells_per_step:,}, and "
+            f"the limit is {_MOST_CELLS:,}. Forecast fewer steps, or use fewer draws."
+        )
+    return int(steps)
+
+
+def numbered(steps: int) -> pd.Index:
+    return pd.RangeIndex(1, steps + 1, name="step")
+
+
+def future_index(series: Series, steps: int) -> pd.Index:
+    """The times to come if they are known, and otherwise 1, 2, ...; for each sequence in turn."""
+    times = series.timeline.future(steps)
+    if series.ids is None:
+        return numbered(steps) if times is None else times
+    if times is None:
+        return pd.MultiIndex.from_product([series.ids, numbered(steps)])
+    return pd.MultiIndex.from_arrays([series.ids.repeat(steps), times])
+
+
+def future_sizes(past: Sizes, n_rows: int, steps: int, **given: Any) -> Sizes:
+    """Trials and exposure for every row. One that never varied in the `past` goes on unasked."""
+    sizes = {name: size for name, size in given.items() if size is not None}
+    for name in sorted(past.keys() - sizes.keys()):
+        least, most = np.fmin.reduce(past[name]), np.fmax.reduce(past[name])
+        if least != most:
+            raise ValueError(
+                f"The data's {name} vary from {least:g} to {most:g}, and the forecast depends on "
+                f"those to come. Give them as `future_{name}`."
+            )
+        sizes[name] = most
+    for name, size in sizes.items():
+        if np.size(size) not in (1, steps, n_rows):
+            raise ValueError(f"Give `future_{name}` one number, or one for each of {steps} steps.")
+        sizes[name] = np.resize(size, n_rows)
+    return as_sizes(sizes.get("trials"), sizes.get("exposure"), n_rows)
