@@ -89,7 +89,10 @@ class BaseHMM(Attributes):
         options.choice(algorithm, "algorithm", ["viterbi", "map"])
         if algorithm == "map":
             return self.predict_proba(X, lengths).argmax(axis=1)
-        return self.model_.decode(X, sequences=sequence_ids(lengths, X))
+        model = self.model_  # between equally likely states we take the lower, hmmlearn the higher
+        emission = model.emission.with_table(model.emission.table[::-1])
+        mirrored = HMM(emission, np.flip(model.transition), np.flip(model.initial))
+        return model.n_states - 1 - mirrored.decode(X, sequences=sequence_ids(lengths, X))
 
     def _n_params(self) -> int:
         """As hmmlearn counts them: held values and zeros too."""
