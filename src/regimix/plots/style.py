@@ -7,8 +7,10 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from ..arrays import Floats
 
@@ -16,19 +18,26 @@ INK, MUTED, FAINT = "#222222", "#6e6e6e", "#dddddd"
 WIDE, SQUARE = (9.0, 3.0), (4.5, 3.4)  # inches
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
 _DISTINCT = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#666666"]
-_LEGEND_ROWS = 10
+# Each lies as far from all before it as those eight do from each other, under Machado's simulation
+# of protanopia, deuteranopia and tritanopia.
+_DISTINCT += ["#662200", "#AADD88", "#552255", "#003388", "#AA5533", "#00EEBB"]
+_DISTINCT += ["#DDCCEE", "#88AA66", "#880033", "#8899FF", "#885588", "#BBBB55"]
+_LEGEND_ROWS, _LONGEST = 12, 40
 
 
 def colours(n: int) -> Floats:
-    """(n, 3): a colour for each state or class. Beyond eight, they run from dark to light."""
+    """(n, 3): a colour for each state or class. Beyond 20, they run from dark to light."""
     if n <= len(_DISTINCT):
         return to_rgba_array(_DISTINCT)[:n, :3]
     return colormaps["viridis"](np.linspace(0, 1, n))[:, :3]
 
 
 def literal(text: Any) -> str:
-    """A user's text, such that Matplotlib reads no mathematics between its dollar signs."""
-    return str(text).replace("$", r"\$")
+    """A user's text as a label: one short line, with no mathematics read between dollar signs."""
+    line = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    if len(line) > _LONGEST:
+        line = f"{line[: _LONGEST - 11]}…{line[-10:]}"
+    return line.replace("$", r"\$")
 
 
 def figure(width: float, height: float) -> Figure:
@@ -46,7 +55,7 @@ def axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
     return ax
 
 
-def legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[Any]) -> None:
+def legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[Any], **look: Any) -> None:
     """Beside the axes, where it hides nothing."""
     ax.legend(
         handles,
@@ -58,4 +67,27 @@ def legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[Any]) -> None:
         fontsize="small",
         handlelength=1.2,
         columnspacing=1.0,
+        **look,
     )
+
+
+def remark(ax: Axes, text: str) -> None:
+    """Small print above the axes, which leaves the title free."""
+    ax.set_title(text, loc="right", fontsize="small", color=MUTED)
+
+
+def name_ticks(axis: Axis, places: Any, names: Sequence[Any], most: int = 12) -> None:
+    """Name these places, or every so many of them."""
+    some = slice(None, None, -(-len(names) // most))
+    axis.set_ticks(places[some], [literal(name) for name in names[some]])
+
+
+def whole_ticks(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+
+
+def steps(ax: Axes, edges: Floats, bottom: Floats, top: Floats, **look: Any) -> Artist:
+    """Fill from `bottom` to `top` between each edge and the next."""
+    return ax.fill_between(edges.repeat(2)[1:-1], bottom.repeat(2), top.repeat(2), lw=0, **look)
+
+

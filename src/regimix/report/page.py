@@ -3,10 +3,12 @@
 import base64
 import io
 import os
+import warnings
 from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from ..atomic import replacing
@@ -14,7 +16,7 @@ from ..fitting.markup import Html, notices, table, tag
 
 __all__ = ["Html", "facts", "figure", "notices", "paragraph", "section", "table", "write"]
 
-_PIXELS_PER_INCH = 100  # on the page; a picture holds twice as many, for dense screens
+_PIXELS_PER_INCH = 100  # on the page; rasterised parts hold twice as many, for dense screens
 _HEAD = Html(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     '<meta http-equiv="Content-Security-Policy" '
@@ -36,9 +38,12 @@ def facts(values: Mapping[str, Any]) -> Html:
 
 
 def figure(picture: Figure, caption: str) -> Html:
-    png = io.BytesIO()
-    picture.savefig(png, format="png", dpi=2 * _PIXELS_PER_INCH, metadata={"Software": None})
-    source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    """Embedded as SVG. The browser sets its text, and so finds a font for any script."""
+    svg = io.BytesIO()
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "regimix"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        picture.savefig(svg, format="svg", dpi=2 * _PIXELS_PER_INCH, metadata={"Date": None})
+    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
     width = f"{picture.get_figwidth() * _PIXELS_PER_INCH:.0f}"
     image = tag("img", src=source, alt=caption, width=width)
     return tag("figure", image, tag("figcaption", caption))
