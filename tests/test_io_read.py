@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from regimix.io import read_columns
+from regimix.io import categories, read_columns
 
 NAN = np.nan
 CLEAN = "id,step\nélan,1200.5\n07,\n7,-0.25\n"
@@ -52,6 +52,10 @@ def read(tmp_path):
         (CLEAN.replace("07,", "07,#N/A"), '"#N/A" in row 2'),
         (CLEAN.replace("07", "\n  \n07"), "2 blank line"),
         (CLEAN + ",\n\n,\n", "at the end"),
+        (CLEAN.replace("é", "e\u0301"), None),
+        (CLEAN.replace("12", "\uff11\uff12"), None),
+        ("sep=;\n" + CLEAN.replace(",", ";"), "1 row(s) above"),
+        ("# a, b\n" * 40 + CLEAN.replace(",", "\t"), "40 row(s) above"),
     ],
 )
 def test_saved_forms_give_the_same_table(read, content, note):
@@ -127,6 +131,66 @@ def test_gaps_are_reported(read):
 def test_refusals_name_the_cause(read, content, message):
     with pytest.raises(ValueError, match=message):
         read(content, numbers=["count"])
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("id|y\nщи|1.5\n".encode("cp1251"), {"encoding": "cp1251", "separator": "|"}),
+        ("id   y\nщи 1.5\n".encode("utf-16-le"), {"encoding": "utf-16-le", "separator": " "}),
+        ("id,y\n,\nщи,1.5\n", {"skip_empty_rows": True}),
+    ],
+)
+def test_options_settle_the_form(read, content, options):
+    frame, _ = read(content, numbers=["y"], labels=["id"], **options)
+    assert frame.to_dict("list") == {"y": [1.5], "id": ["щи"]}
+
+
+def test_a_lone_header_may_hold_a_comma(read):
+    frame, _ = read("depth, m\n1,5\n2,25\n", numbers=["depth, m"])
+    assert frame["depth, m"].tolist() == [1.5, 2.25]
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"), [("2,5", 2.5), ("1.234,5", 1234.5), ("n/a", NAN), ("-9,0", NAN)]
+)
+def test_a_late_cell_in_a_long_file_of_decimal_commas(read, last, expected):
+    frame, _ = read("t;y\n" + "1;0,5\n" * 999 + f"1;{last}\n", numbers=["y"], missing=["-9"])
+    assert_array_equal(frame["y"], [0.5] * 999 + [expected])
+
+
+def test_a_late_cell_settles_the_decimal_mark(read):
+    frame, _ = read("t;y\n" + "1;1.234\n" * 999 + "1;0,5\n", numbers=["y"])
+    assert frame["y"].tolist() == [1234] * 999 + [0.5]
+
+
+@pytest.mark.parametrize("name", ["2019", "n"])
+def test_numeric_names_below_a_row_as_wide(read, name):
+    frame, _ = read("Site,Yield,Yield,Plots\nid,2019,2020,n\na,5,6,5\nb,7,8,7\n", numbers=[name])
+    assert frame[name].tolist() == [5, 7]
+
+
+@pytest.mark.parametrize("name", ["1", "13", "14"])
+def test_a_value_is_not_taken_for_a_name(read, name):
+    with pytest.raises(ValueError, match="no column"):
+        read("year,a,b\n1900,1,13\n1901,14,13\n1902,7,8\n", numbers=[name])
+
+
+def test_units_and_footers_are_noticed_among_labels(read):
+    rows = "1,a\n2,b\n3,a\n"
+    with pytest.raises(ValueError, match=r'first row \("s, code"\).*units'):
+        read("t,y\ns,code\n" + rows, labels=["y"])
+    with pytest.raises(ValueError, match="last row"):
+        read("t,y\n" + rows + "Source:,survey\n", labels=["y"])
+    assert "read as missing" in read("t,y\ns,\n" + rows, labels=["y"])[1][0]
+    assert read("t,y\nstart,b\n" + rows, labels=["y"])[0]["y"].tolist() == list("baba")
+
+
+def test_labels_that_look_alike_are_reported():
+    notes = []
+    labels = categories(pd.Series(["corn", "oats", "Corn."], name="crop"), notes)
+    assert labels.tolist() == ["corn", "oats", "Corn."]
+    assert notes == ['Column "crop" is "Corn." in row 3, which was kept apart from "corn".']
 
 
 def test_absent_file(tmp_path):

@@ -33,6 +33,9 @@ DateOrder = Annotated[
 Sheet = Annotated[
     str | None, Option(metavar="NAME", help="The workbook's sheet, if several would do.")
 ]
+Separator = Annotated[
+    str | None, Option(metavar="MARK", help="What parts the columns, if it is not found by itself.")
+]
 Encoding = Annotated[
     str | None,
     Option(metavar="NAME", help="Such as cp1251, if the text is neither Unicode nor Western."),
@@ -62,6 +65,7 @@ class Reading:
     date_order: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    separator: str | None = None
 
 
 def reads(command: Callable[..., None]) -> Callable[..., None]:
@@ -74,9 +78,11 @@ def reads(command: Callable[..., None]) -> Callable[..., None]:
         date_order: DateOrder = None,
         sheet: Sheet = None,
         encoding: Encoding = None,
+        separator: Separator = None,
         **own: Any,
     ) -> None:
-        command(**own, reading=Reading(missing or [], decimal, date_order, sheet, encoding))
+        reading = Reading(missing or [], decimal, date_order, sheet, encoding, separator)
+        command(**own, reading=reading)
 
     parameters = [
         parameter.replace(kind=Parameter.KEYWORD_ONLY)

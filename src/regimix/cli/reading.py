@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -29,19 +29,8 @@ class Table(NamedTuple):
     numbers: dict[str, pd.Series]  # by role, such as "trials"
     kept: list[pd.Series]  # to copy to the output, as they are written
 
-    @property
-    def sequences(self) -> pd.Series | None:
-        return self.ids
 
-
-def read_table(path: Path, wanted: list[Wanted], reading: Any, *old: Any, **roles: Any) -> Table:
-    if isinstance(reading, Reading):
-        return _read_table(path, wanted, reading, **roles)
-    missing, decimal, keep = (*old, ())[:3]
-    return _read_table(path, wanted, Reading(missing or [], decimal), ids=reading, keep=keep)
-
-
-def _read_table(
+def read_table(
     path: Path,
     wanted: list[Wanted],
     reading: Reading,
@@ -67,8 +56,12 @@ def _read_table(
         numbers=numeric,
         labels=[name for name in [*asked, *keep] if name not in numeric],
         only=None if names else "labels" if wanted[0].categorical else "numbers",
+        skip_empty_rows=bool(ids or time),  # a time step would have its id and its time
         decimal=reading.decimal,
         missing=reading.missing,
+        sheet=reading.sheet,
+        encoding=reading.encoding,
+        separator=reading.separator,
     )
     y = frame[names or frame.columns[:1]].copy()
     for name, column in zip(y, wanted, strict=True):

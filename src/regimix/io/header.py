@@ -1,17 +1,14 @@
-"""Find the header row, its separator and the columns asked for."""
+"""Find the header row and the columns asked for."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import islice
 
 from .escape import unescape
 
-SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
+TOP_ROWS = 100
 _NUMERAL = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 
 
@@ -24,13 +21,14 @@ class AbsentColumnError(ValueError):
 @dataclass(frozen=True)
 class Header:
     names: list[str]
-    separator: str
     rows_above: int
-    end: int  # byte offset of the first data row
+
+    def has(self, wanted: Sequence[str]) -> bool:
+        return set(map(fold, wanted)) <= set(map(fold, self.names))
 
     def position(self, wanted: str) -> int:
         found = [i for i, name in enumerate(self.names) if name == wanted]
-        found = found or [i for i, name in enumerate(self.names) if _fold(name) == _fold(wanted)]
+        found = found or [i for i, name in enumerate(self.names) if fold(name) == fold(wanted)]
         if len(found) > 1:
             raise ValueError(
                 f'Columns {found[0] + 1} and {found[1] + 1} both have the name "{wanted}". '
@@ -50,25 +48,27 @@ class Header:
         return others[0]
 
     def nearest(self, wanted: str) -> list[str]:
-        folded = {_fold(name): name for name in self.names}
-        return [folded[name] for name in get_close_matches(_fold(wanted), folded, n=1)]
+        folded = {fold(name): name for name in self.names}
+        return [folded[name] for name in get_close_matches(fold(wanted), folded, n=1)]
 
     def has_numerals(self) -> bool:
         return any(_NUMERAL.fullmatch(name) for name in self.names)
 
     def describe(self) -> str:
-        listed = ", ".join(f'"{name}"' for name in self.names[:30] if name)
+        listed = ", ".join(f'"{name:.60}"' for name in self.names[:30] if name)
         hint = " If that row is data, add a header row above it." if self.has_numerals() else ""
+        if re.search(r"[;\t|]", listed) or (len(self.names) == 1 and " " in listed):
+            hint += " If a name holds several columns, pass --separator."
         return f"The header has {listed}{', ...' if len(self.names) > 30 else ''}.{hint}"
 
 
-def find_header(data: bytes, wanted: Sequence[str]) -> Header:
+def find_header(top: Sequence[Sequence[str]], wanted: Sequence[str]) -> Header:
     """Return the first row that names every wanted column or, failing that, the likeliest."""
-    candidates = sorted(_candidates(data), key=lambda header: header.rows_above)
+    candidates = list(_candidates([[unescape(cell) for cell in row] for row in top], wanted))
     if not candidates:
         raise ValueError("The file is empty. It needs a header row and rows of data.")
     for header in candidates:
-        if wanted and set(map(_fold, wanted)) <= set(map(_fold, header.names)):
+        if wanted and header.has(wanted):
             return header
 
     def likelihood(header: Header) -> tuple[int, int]:
@@ -78,19 +78,32 @@ def find_header(data: bytes, wanted: Sequence[str]) -> Header:
     return max(candidates, key=likelihood)
 
 
-def _candidates(data: bytes) -> Iterator[Header]:
-    start = data[: csv.field_size_limit()].decode(errors="ignore")
-    for separator in SEPARATORS:
-        lines = io.StringIO(start, newline="")
-        rows, widest = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
-        for rows_above, row in enumerate(islice(rows, 100)):
-            names = [unescape(cell) for cell in row]
-            width = sum(map(bool, names))
-            # Numbers below a row as wide are data, even if a cell matches a column's name.
-            if width > widest or (width and not any(map(_NUMERAL.fullmatch, names))):
-                yield Header(names, separator, rows_above, len(start[: lines.tell()].encode()))
-            widest = max(widest, width)
-
-
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
+    """What is left of a name when letter case, spacing and the form of characters may differ."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _candidates(rows: list[list[str]], wanted: Sequence[str]) -> Iterator[Header]:
+    """Rows of numbers are data, unless they are the widest so far or plainly hold the names."""
+    widest = widest_numbers = 0
+    for rows_above, names in enumerate(rows):
+        header, width = Header(names, rows_above), sum(map(bool, names))
+        if width and names[0].startswith("sep="):  # a hint for Excel
+            continue
+        if not header.has_numerals():
+            if width:
+                yield header
+        elif width > widest_numbers:
+            if width > widest or _plainly_names(header, rows[rows_above + 1 :], wanted):
+                yield header
+            widest_numbers = width
+        widest = max(widest, width)
+
+
+def _plainly_names(header: Header, below: list[list[str]], wanted: Sequence[str]) -> bool:
+    """Whether the row has the names, and they can be neither values nor a column's number."""
+    if not wanted or not header.has(wanted):
+        return False
+    names = set(map(fold, wanted))
+    values = {fold(cell) for row in below for cell in row}
+    return not names <= values | set(map(str, range(len(header.names) + 1)))

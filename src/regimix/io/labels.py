@@ -1,13 +1,31 @@
 """Turn a column of text into categories, settling which of them stand for a missing value."""
 
+import string
+import unicodedata
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from .escape import unescape
+from .header import fold
 from .numerals import MISSING
 
 _MARKERS = MISSING - {"none", "-", "--"}  # those three are ordinary labels too
+
+
+def tidy(cells: pa.ChunkedArray, name: str, notes: list[str]) -> pd.Series:
+    """The text without escapes or spaces around it, each accent in one form, and NaN if empty."""
+    bare = pc.equal(cells, pc.ascii_trim(cells, string.whitespace + "'"))
+    odd = cells.filter(pc.invert(pc.and_(bare, pc.string_is_ascii(cells)))).unique()
+    if texts := [cell.lstrip(" ") for cell in odd.to_pylist()]:
+        if any(text != text.strip() and not text.startswith("'") for text in texts):
+            notes.append(f'Ignored the spaces around labels in column "{name}".')
+        mended = pa.array(unicodedata.normalize("NFC", unescape(text)) for text in texts)
+        cells = pc.coalesce(mended.take(pc.index_in(cells, odd)), cells)
+    return pc.if_else(pc.equal(cells, ""), None, cells).to_pandas()
 
 
 def categories(
@@ -40,6 +58,11 @@ def categories(
         notes.append(f'{place(text)}; read every "{text}" as missing.')
     if cells.name in numbers and cells.name not in known:
         notes.append(f"{place(cells.name)}. Delete that row if it repeats the header.")
+    alike: dict[str, str] = {}
+    for text in () if numeric else numbers:
+        if (first := alike.setdefault(fold(text).rstrip("."), text)) != text:
+            notes.append(f'{place(text)}, which was kept apart from "{first:.40}".')
+            break
 
     labels = [
         known.get(t, numbers[t] if numeric else t) if t in numbers else None for t in distinct
@@ -49,7 +72,7 @@ def categories(
 
 
 def _spellings(level: Hashable) -> set[str]:
-    text = str(level)
+    text = unicodedata.normalize("NFC", str(level))
     return {text, text.lower(), text.upper()} if isinstance(level, bool) else {text}
 
 

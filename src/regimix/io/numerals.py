@@ -1,72 +1,125 @@
 """Turn columns of text into numbers, settling what points and commas mean."""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "missing", ".", "-", "--", "?"}
-_NUMERALS = {
-    mark: re.compile(
-        rf"[+-]?((\d+|[1-9]\d{{0,2}}(?P<thousands>[{other}' ])\d{{3}}((?P=thousands)\d{{3}})*)"
-        rf"([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|[+-]?inf(inity)?"
-    )
-    for mark, other in (".,", ",.")
-}
-_TYPOGRAPHY = str.maketrans("−\u00a0\u2009\u202f\u2019", "-   '")
+COMMA_NOTE = 'Read "," as the decimal mark.'
+_THOUSANDS = {".": ",' ", ",": ".' "}  # by decimal mark
+_TYPOGRAPHY = dict(zip("−\u00a0\u2009\u202f\u2019\uff0e\uff0d", "-   '.-", strict=True))
 
 
 def parse_numbers(
-    text: pd.DataFrame,
+    columns: dict[str, pa.ChunkedArray],
     decimal: str | None,
     declared: Sequence[str],
     *,
     prefer_point: bool,
     notes: list[str],
-) -> pd.DataFrame:
-    """Read all columns with the one decimal mark that fits every cell."""
-    codes, cells = pd.factorize(text.to_numpy().ravel())  # each distinct cell is parsed once
-    plain = [cell.translate(_TYPOGRAPHY).strip().lower() for cell in cells]
-    if codes_for_gaps := {code.strip().lower() for code in declared}:
-        plain = ["" if cell in codes_for_gaps else cell for cell in plain]
+) -> dict[str, NDArray[np.float64]]:
+    """Read all columns of text with the one decimal mark that fits every cell."""
+    if text := {name: cells for name, cells in columns.items() if cells.type == pa.string()}:
+        columns = columns | _from_text(text, decimal, declared, prefer_point, notes)
+    values = {name: _array(cells) for name, cells in columns.items()}
+    for code in declared:  # -999 also stands for -999,00
+        for column in values.values():
+            column[column == pd.to_numeric(code.replace(",", "."), errors="coerce")] = np.nan
+    return values
 
-    def place(cell: int) -> str:
-        row, column = divmod(int(np.argmax(codes == cell)), text.shape[1])
-        return f'Column "{text.columns[column]}" is "{cells[cell]:.40}" in row {row + 1}'
 
-    matches = {
-        mark: {i: _NUMERALS[mark].fullmatch(c) for i, c in enumerate(plain) if c not in MISSING}
+def evident_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark of the first cell that is a number with only one of the two."""
+    for cell in filter(re.compile("[.,]").search, cells):
+        fitting = [mark for mark in ".," if re.fullmatch(_numeral(mark), cell.lower())]
+        if len(fitting) == 1:
+            return fitting[0]
+    return None
+
+
+def _array(cells: pa.ChunkedArray) -> NDArray[np.float64]:
+    """A copy that can be written to, with NaN for null."""
+    return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in cells.chunks])
+
+
+def _numeral(mark: str) -> str:
+    groups = "|".join(rf"(?:[{symbol}]\d{{3}})+" for symbol in _THOUSANDS[mark])
+    digits = rf"(?:\d+|[1-9]\d{{0,2}}(?:{groups}))(?:[{mark}]\d*)?|[{mark}]\d+"
+    return rf"^[+-]?(?:(?:{digits})(?:e[+-]?\d+)?|inf|infinity)$"
+
+
+def _from_text(
+    columns: dict[str, pa.ChunkedArray],
+    decimal: str | None,
+    declared: Sequence[str],
+    prefer_point: bool,
+    notes: list[str],
+) -> dict[str, pa.ChunkedArray]:
+    cells = pa.chunked_array([chunk for column in columns.values() for chunk in column.chunks])
+    n_rows = len(cells) // len(columns)
+
+    def place(where: pa.ChunkedArray) -> str:
+        column, row = divmod(first := pc.index(where, True).as_py(), n_rows)
+        return f'Column "{list(columns)[column]}" is "{cells[first].as_py():.40}" in row {row + 1}'
+
+    plain = _plain(cells)
+    codes = {code.strip().lower() for code in declared}
+    gaps = pc.is_in(plain, pa.array(MISSING | codes))
+    numerals = pc.if_else(gaps, None, plain)
+    mark = _decimal_mark(numerals, decimal, prefer_point, place)
+    if mark == "," and not decimal:
+        notes.append(COMMA_NOTE)
+    for symbol in sorted(_THOUSANDS[mark]):
+        shorter = pc.replace_substring(numerals, symbol, "")
+        if not shorter.equals(numerals):
+            notes.append(f'Read "{symbol}" as a thousands mark.')
+            numerals = shorter
+    for marker in plain.filter(gaps).unique().to_pylist():
+        if marker not in {"", "na", "nan", *codes}:
+            notes.append(f"{place(pc.equal(plain, marker))}; read every such cell as missing.")
+    values = pc.replace_substring(numerals, ",", ".").cast(pa.float64())
+    return {name: values.slice(i * n_rows, n_rows) for i, name in enumerate(columns)}
+
+
+def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The cells in small ASCII letters and digits, without the spaces around them."""
+    fancy = cells.filter(pc.invert(pc.string_is_ascii(cells)))
+    for symbol in set("".join(fancy.to_pylist())):
+        ordinary = _TYPOGRAPHY.get(symbol) or str(unicodedata.decimal(symbol, symbol))
+        if ordinary != symbol:
+            cells = pc.replace_substring(cells, symbol, ordinary)
+    return pc.ascii_lower(pc.utf8_trim_whitespace(cells))
+
+
+def _decimal_mark(
+    numerals: pa.ChunkedArray,
+    decimal: str | None,
+    prefer_point: bool,
+    place: Callable[[pa.ChunkedArray], str],
+) -> str:
+    misfits = {
+        mark: pc.invert(pc.match_substring_regex(numerals, _numeral(mark)))
         for mark in decimal or ".,"
     }
-    misfits = {mark: [i for i in found if not found[i]] for mark, found in matches.items()}
-    mark = min(misfits, key=lambda mark: len(misfits[mark]))
-    if misfits[mark]:
+    counts = {mark: pc.sum(found, min_count=0).as_py() for mark, found in misfits.items()}
+    mark = min(counts, key=counts.__getitem__)
+    if counts[mark]:
         raise ValueError(
-            f'{place(misfits[mark][0])}, which is not a number with the decimal mark "{mark}". '
+            f'{place(misfits[mark])}, which is not a number with the decimal mark "{mark}". '
             "Correct the cell, or empty it if the value is missing. "
             "Delete any row that is not data, such as a title, units or totals."
         )
-    if misfits == {".": [], ",": []}:
-        for i in matches[mark]:
-            if "," in plain[i] or ("." in plain[i] and not prefer_point):
-                raise ValueError(
-                    f"{place(i)}, and no cell shows whether that mark is for decimals or "
-                    'thousands. Pass --decimal "." or --decimal "," to give the decimal mark.'
-                )
-
-    values, thousands = np.full(len(cells), np.nan), set()
-    for i, match in matches[mark].items():
-        if match and match["thousands"]:
-            thousands.add(match["thousands"])
-            plain[i] = plain[i].replace(match["thousands"], "")
-        values[i] = float(plain[i].replace(",", "."))
-    if mark == "," and not decimal:
-        notes.append('Read "," as the decimal mark.')
-    notes += [f'Read "{symbol}" as a thousands mark.' for symbol in sorted(thousands)]
-    for i in np.flatnonzero(np.isnan(values)).tolist():
-        if plain[i] not in ("", "na", "nan"):
-            notes.append(f'{place(i)}; read every "{cells[i]}" as missing.')
-    for code in codes_for_gaps:  # -999 also stands for -999,00
-        values[values == pd.to_numeric(code.replace(",", "."), errors="coerce")] = np.nan
-    return pd.DataFrame(values[codes].reshape(text.shape), columns=text.columns)
+    if counts == {".": 0, ",": 0}:
+        doubtful = pc.match_substring_regex(numerals, "," if prefer_point else "[.,]")
+        if pc.any(doubtful).as_py():
+            raise ValueError(
+                f"{place(doubtful)}, and no cell shows whether that mark is for decimals or "
+                'thousands. Pass --decimal "." or --decimal "," to give the decimal mark.'
+            )
+    return mark

@@ -1,41 +1,42 @@
-"""Check the rows below the header and give them all the header's width."""
+"""Check the rows below the header one by one, so that each is one time step."""
 
 import csv
-import io
-import re
+from collections.abc import Iterable
 
-from .header import Header
+import pyarrow as pa
 
-_TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|mean|average):?", re.I)
+from .source import Request, Row
+
+END_NOTE = "Ignored the empty rows at the end."
 
 
-def rectangular(body: bytes, header: Header, separator: str, notes: list[str]) -> bytes:
-    """Return the data rows, one to a time step, so that pandas pads and drops nothing."""
-    if _is_rectangular(body, len(header.names), separator):
-        return body
-    width = len(header.names)
-    named_width = max(i for i, name in enumerate(header.names, 1) if name)
-    rewritten = io.StringIO()
-    writer = csv.writer(rewritten, delimiter=separator)
+def pick_columns(rows: Iterable[Row], request: Request, separator: str) -> list[pa.ChunkedArray]:
+    """Return the cells at the positions asked for. Nothing is padded or dropped unreported."""
+    width = len(request.header.names)
+    named_width = max(i for i, name in enumerate(request.header.names, 1) if name)
+    columns: list[tuple[int, list[str]]] = [(position, []) for position in request.positions]
     n_rows, n_skipped, gaps = 0, 0, []
-    end = _data_end(body, separator)
-    lines = io.StringIO(body[:end].decode(), newline="")
     try:
-        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
-            blank = len(row) <= 1 and not "".join(row).strip()
-            if blank and named_width > 1:
-                n_skipped += 1
-                continue
+        for row in rows:
+            if len(row) != width or not any(row):
+                blank = len(row) <= 1 and not "".join(row).strip()
+                empty = not row or (len(row) > 1 and not any(row))
+                if (blank and named_width > 1) or (empty and request.skip_empty_rows):
+                    n_skipped += 1
+                    continue
+                if empty:
+                    gaps.append(n_rows + 1)
+                elif len(row) < named_width or any(row[width:]):
+                    raise ValueError(
+                        f'Row {n_rows + 1} ("{separator.join(row):.60}") has {len(row)} cell(s), '
+                        f"but the header has {named_width}. Give it one cell per column, with "
+                        f"quotes around any cell that holds {separator!r}, or delete it if it is "
+                        "not data."
+                    )
+                row = row + [""] * width
             n_rows += 1
-            if not row or (len(row) > 1 and not any(row)):
-                gaps.append(n_rows)
-            elif len(row) < named_width or any(row[width:]):
-                raise ValueError(
-                    f'Row {n_rows} ("{separator.join(row):.60}") has {len(row)} cell(s), but the '
-                    f"header has {named_width}. Give it one cell per column, with quotes around "
-                    f"any cell that holds {separator!r}, or delete it if it is not data."
-                )
-            writer.writerow(row[:width] + [""] * (width - len(row)))
+            for position, cells in columns:
+                cells.append(row[position])
     except csv.Error as error:
         raise ValueError(
             f"Row {n_rows + 1} has a misplaced quotation mark. Close or remove it."
@@ -46,38 +47,9 @@ def rectangular(body: bytes, header: Header, separator: str, notes: list[str]) -
             "Delete these rows, or write NA in them if they are missing numbers."
         )
     if gaps:
-        notes.append(f"Read {len(gaps)} empty row(s) as missing values, first row {gaps[0]}.")
+        request.notes.append(
+            f"Read {len(gaps)} empty row(s) as missing values, first row {gaps[0]}."
+        )
     if n_skipped:
-        notes.append(f"Skipped {n_skipped} blank line(s).")
-    if body[end:] not in (b"", b"\n", b"\r\n", b"\r"):
-        notes.append("Ignored the empty rows at the end.")
-    return rewritten.getvalue().encode()
-
-
-def totals_word(body: bytes, separator: str) -> str | None:
-    """Find a word such as "Total" that is in the last row and nowhere else."""
-    last_line = body[body.rfind(b"\n", 0, -1) + 1 :].decode()
-    for cell in last_line.split(separator):
-        if _TOTAL.fullmatch(word := cell.strip('" \r\n')) and body.count(word.encode()) == 1:
-            return word
-    return None
-
-
-def _is_rectangular(body: bytes, width: int, separator: str) -> bool:
-    """Spare a clean file the row-by-row pass: without its values, it is one row repeated."""
-    line_end = b"\r\n" if b"\r" in body else b"\n"
-    empty_row = separator.encode() * (width - 1) + line_end
-    values = bytes(set(range(256)) - set(f'{separator}"\r\n'.encode()))
-    skeleton = body.translate(None, values).replace(b'""', b"")
-    return (
-        skeleton == empty_row * (len(skeleton) // len(empty_row))
-        and not body.startswith(empty_row)
-        and b"\n" + empty_row not in body
-        and body[_data_end(body, separator) :] == line_end
-    )
-
-
-def _data_end(body: bytes, separator: str) -> int:
-    """Locate the end of the last line that holds more than spaces and separators."""
-    content = len(body.rstrip(f"{separator} \t\r\n".encode()))
-    return content and content + len(body[content:].splitlines()[0])
+        request.notes.append(f"Skipped {n_skipped} blank line(s).")
+    return [pa.chunked_array([cells], pa.string()) for _, cells in columns]

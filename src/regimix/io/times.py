@@ -46,7 +46,7 @@ def parse_times(
             f'Column "{column.name}" is empty in row {column.isna().argmax() + 1}. '
             "Give every row its time, or delete the row."
         )
-    cells = pa.chunked_array([column.astype(object)], pa.string()).combine_chunks()
+    cells = pa.table({"text": column})["text"].cast(pa.string()).combine_chunks()
     if _all_match(cells[:1], _NUMBER) and not _all_match(cells, _COMPACT):
         return _numbers(column, cells, decimal, notes)
     with suppress(pa.ArrowInvalid):  # the usual case, in one step
@@ -64,10 +64,11 @@ def parse_times(
 def _numbers(column: pd.Series, cells: pa.Array, decimal: str | None, notes: list[str]) -> pd.Index:
     with suppress(pa.ArrowInvalid):  # floats would round a count of nanoseconds
         return pd.Index(cells.cast(pa.int64()).to_numpy(), name=column.name)
-    read = parse_numbers(column.to_frame(), decimal, (), prefer_point=False, notes=notes).iloc[:, 0]
-    if not (usable := read.abs() < 2**63).all():
+    text = {str(column.name): pa.chunked_array([cells])}
+    [read] = parse_numbers(text, decimal, (), prefer_point=False, notes=notes).values()
+    if not (usable := abs(read) < 2**63).all():
         raise _misfit(column, int(usable.argmin()))
-    return pd.Index(read.astype(np.int64) if (read % 1 == 0).all() else read)
+    return pd.Index(read.astype(np.int64) if (read % 1 == 0).all() else read, name=column.name)
 
 
 def _calendar(column: pd.Series, cells: pa.Array, order: str | None, notes: list[str]) -> pd.Index:

@@ -1,0 +1,174 @@
+"""CSV, TSV and other delimited text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+from clevercsv import Detector
+
+from .header import TOP_ROWS, Header, fold
+from .numerals import COMMA_NOTE, evident_mark
+from .rows import END_NOTE, pick_columns
+from .source import Body, Request
+
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
+_SAMPLE_BYTES = 1 << 17  # no cell of a sample can then exceed the csv module's limit
+
+
+class TextFile:
+    def __init__(
+        self,
+        data: bytes,
+        wanted: Sequence[str],
+        encoding: str | None,
+        separator: str | None,
+        notes: list[str],
+    ) -> None:
+        separator = "\t" if separator in ("tab", r"\t") else separator
+        if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+            raise ValueError(f'--separator is "{separator}". Give one mark, such as "|", or tab.')
+        self._data = _as_utf8(data, encoding, notes)
+        self._lines = _first_lines(self._data)
+        self._detected = separator is None
+        self._separator = separator or _detect_separator(self._lines, wanted)
+        reader = _rows(self._lines, self._separator)
+        found = [(row, reader.line_num) for row in islice(reader, TOP_ROWS)]
+        self.top, self._line_counts = [row for row, _ in found], [count for _, count in found]
+
+    def read(self, request: Request) -> Body:
+        separator = self._separator
+        alone = len(request.header.names) == 1
+        if alone and request.numbers:  # a comma in a lone column is part of the number
+            separator = ";"
+        elif alone and "," not in request.header.names[0]:  # and so is a semicolon of a label
+            separator = ","
+        elif not alone and self._detected and separator != ",":
+            request.notes.append(f"Read the columns as separated by {_SEPARATORS[separator]}.")
+        start = len("".join(self._lines[: self._line_counts[request.header.rows_above]]).encode())
+        body = memoryview(self._data)[start : _data_end(self._data, separator, request.notes)]
+        last_lines = str(body[-_SAMPLE_BYTES:], "utf-8", "ignore").splitlines()[-TOP_ROWS:]
+        first, last = list(_rows(_first_lines(body), separator)), list(_rows(last_lines, separator))
+
+        prefer_point = alone or separator == ","
+        shown = evident_mark(c for row in first for i in request.numbers for c in row[i : i + 1])
+        usual = "." if prefer_point or self._data.find(b".", start) < 0 else None
+        columns = _read_at_once(body, separator, request, request.decimal or shown or usual)
+        # Arrow counts the cells of each row, but lets empty rows and stray quotation marks pass.
+        doubt = self._data.find(b'"', start) >= 0 or all(map(_has_gaps, columns))
+        if not columns or (doubt and not _is_rectangular(bytes(body), request.header, separator)):
+            lines = io.StringIO(str(body, "utf-8"), newline="")
+            columns = pick_columns(_rows(lines, separator, strict=True), request, separator)
+        return Body(columns, first, last, prefer_point)
+
+
+def _as_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
+    if encoding:
+        try:
+            data = data.decode(encoding).replace("\ufeff", "").encode()
+        except (LookupError, UnicodeError) as error:
+            raise ValueError(
+                f'Cannot read the file with --encoding "{encoding}": {error}.'
+            ) from None
+    elif not data.isascii():
+        from bs4.dammit import UnicodeDammit
+
+        # Statistical detectors mistake a few accents among many digits for other scripts.
+        decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
+        data = (decoded.unicode_markup or "").replace("\ufeff", "").encode()
+        if decoded.original_encoding != "utf-8":
+            notes.append(
+                f"Read the text as {decoded.original_encoding}; --encoding overrides this."
+            )
+    if b"\0" in data:
+        raise ValueError(
+            "The file holds NUL bytes. Save it as CSV, Excel, Parquet or .npy if it is in another "
+            "binary format. If it is UTF-16 text, pass --encoding utf-16-le."
+        )
+    return data
+
+
+def _first_lines(data: bytes | memoryview) -> list[str]:
+    sample = io.StringIO(str(data[:_SAMPLE_BYTES], "utf-8", "ignore"), newline="")
+    lines = list(islice(sample, 2 * TOP_ROWS))
+    cut_short = len(data) > _SAMPLE_BYTES and len(lines) > 1
+    return lines[:-1] if cut_short else lines
+
+
+def _rows(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _detect_separator(lines: list[str], wanted: Sequence[str]) -> str:
+    """Detect it from the line that has the names, since a long title would mislead."""
+    patterns = [re.compile(rf"(?<!\w){re.escape(fold(name))}(?!\w)") for name in wanted]
+    naming = (i for i, line in enumerate(map(fold, lines)) if all(p.search(line) for p in patterns))
+    lines = lines[next(naming, 0) :]
+    if lines and list(map(fold, wanted)) == [fold(lines[0])]:
+        return ";"  # the line is one name, even if that is "depth, m"
+    dialect = Detector().detect("".join(lines[:TOP_ROWS]), delimiters=list(_SEPARATORS))
+    return (dialect and dialect.delimiter) or ","
+
+
+def _data_end(data: bytes, separator: str, notes: list[str]) -> int:
+    """Locate the end of the last line that holds more than spaces and separators."""
+    blank = f"{separator} \t\r\n".encode()
+    tail = data[-_SAMPLE_BYTES:] if data[-_SAMPLE_BYTES:].strip(blank) else data
+    empty_rows = tail[len(tail.rstrip(blank)) :].splitlines(keepends=True)[1:]
+    if empty_rows:
+        notes.append(END_NOTE)
+    return len(data) - sum(map(len, empty_rows))
+
+
+def _has_gaps(column: pa.ChunkedArray) -> bool:
+    return column.null_count or (column.type == pa.string() and pc.index(column, "").as_py() >= 0)
+
+
+def _is_rectangular(body: bytes, header: Header, separator: str) -> bool:
+    """Whether, without its values, the body is one row repeated, and no row lacks them all."""
+    line_end = b"\r\n" if b"\r" in body else b"\n"
+    empty_row = separator.encode() * (len(header.names) - 1) + line_end
+    skeleton = body.translate(None, bytes(set(range(256)) - set(f'{separator}"\r\n'.encode())))
+    skeleton += b"" if body.endswith(line_end) else line_end
+    if b'"' in skeleton and b' "' not in body:
+        skeleton = skeleton.replace(b'""', b"").replace(f'"{separator}"'.encode(), b"")
+    return (
+        skeleton == empty_row * (len(skeleton) // len(empty_row))
+        and not body.startswith(empty_row)
+        and b"\n" + empty_row not in body
+    )
+
+
+def _read_at_once(
+    body: memoryview, separator: str, request: Request, mark: str | None
+) -> list[pa.ChunkedArray]:
+    """Give the numbers as floats if all are plainly written with `mark`, and else as text.
+
+    Give nothing if the rows differ in length.
+    """
+    names = [str(i) for i in range(len(request.header.names))]
+    text = {names[i]: pa.string() for i in request.positions}
+    floats = text | {names[i]: pa.float64() for i in request.numbers}
+    for types in [floats, text] if mark else [text]:
+        with suppress(pa.ArrowInvalid):
+            table = arrow_csv.read_csv(
+                pa.BufferReader(body),
+                arrow_csv.ReadOptions(column_names=names),
+                arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+                arrow_csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=list(text),
+                    null_values=["", "NA", *request.missing],
+                    decimal_point=mark or ".",
+                ),
+            )
+            if types is floats and mark == "," and not request.decimal:
+                request.notes.append(COMMA_NOTE)
+            return [table[names[i]] for i in request.positions]
+    return []
