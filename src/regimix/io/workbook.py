@@ -34,7 +34,9 @@ class Workbook:
         self.top, self._sheet = tops[chosen], sheets[chosen]
 
     def read(self, request: Request) -> Body:
-        below = self._sheet.to_python(preserve_errors=True)[request.header.rows_above + 1 :]
+        below: list[Any] = self._sheet.to_python(preserve_errors=True)[
+            request.header.rows_above + 1 :
+        ]
         rows = [_texts(cells) for cells in below]
         # Written so, a stored 1.234 cannot be taken for a thousand.
         for position in request.numbers:
