@@ -1,5 +1,7 @@
 """What the layers tell each other about a parameter."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -7,8 +9,9 @@ import numpy as np
 
 from .arrays import Floats
 
-# An estimate can reach 0 if it is nonnegative or a probability, but not if it is positive.
-Support = Literal["real", "positive", "nonnegative", "probability"]
+# An estimate can reach the ends of its range, unless it is positive. "unit" is from 0 to 1.
+Support = Literal["real", "positive", "nonnegative", "probability", "unit"]
+_RANGES = {"real": (-math.inf, math.inf), "probability": (0.0, 1.0), "unit": (0.0, 1.0)}
 
 
 @dataclass(frozen=True)
@@ -22,11 +25,21 @@ class Parameter:
     support: Support
     state: int | None = None
     key: tuple[str, ...] = ()
+    limits: tuple[float, float] | None = None  # in place of the support's own range
 
     @property
     def name(self) -> str:
         index = self.key if self.state is None else (str(self.state), *self.key)
-        return f"{self.kind}[{','.join(index)}]"
+        return f"{self.kind}[{','.join(index)}]" if index else self.kind
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.limits or _RANGES.get(self.support, (0.0, math.inf))
+
+
+def bounds_of(parameters: Sequence[Parameter]) -> tuple[Floats, Floats]:
+    low, high = np.array([parameter.bounds for parameter in parameters]).reshape(-1, 2).T
+    return low, high
 
 
 def checked(values: Any, kind: str, support: Support, ndim: int) -> Floats:
@@ -38,9 +51,11 @@ def checked(values: Any, kind: str, support: Support, ndim: int) -> Floats:
     if array.ndim != ndim or not array.size:
         raise ValueError(f"{kind} must have {ndim} dimension(s), but its shape is {array.shape}.")
     inside = {"real": True, "positive": array > 0}.get(support, array >= 0) & np.isfinite(array)
+    inside &= (array <= 1) | (support != "unit")
     if not inside.all():
         index = np.argwhere(~inside)[0]
-        rule = {"real": "finite", "positive": "above 0"}.get(support, "0 or more")
+        rules = {"real": "finite", "positive": "above 0", "unit": "from 0 to 1"}
+        rule = rules.get(support, "0 or more")
         place = ",".join(map(str, index))
         raise ValueError(f"{kind}[{place}] is {array[tuple(index)]}, but it must be {rule}.")
     if support == "probability":

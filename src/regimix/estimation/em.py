@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Flags, Floats
-from ..objective import Objective
-from .constraints import Constraints
+from ..objective import Objective, Searchable
+from ..constraints import Constraints
 
 _SETTLED = 0.003  # a run that gains less log-likelihood in a step has arrived
 _HORIZON = 25  # a run is dropped if this many steps at its pace would leave it...
@@ -25,7 +25,7 @@ class Runs(NamedTuple):
         return np.where(self.collapsed, -np.inf, self.merit)
 
 
-def climb(objective: Objective, constraints: Constraints, starts: Floats, n_steps: int) -> Runs:
+def climb(objective: Searchable, constraints: Constraints, starts: Floats, n_steps: int) -> Runs:
     points = constraints.project(starts)
     probes = points.copy()  # each point, carried on in the direction of its last step
     loglik, merit = np.full((2, len(points)), -np.inf)

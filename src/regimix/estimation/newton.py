@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from ..arrays import Floats
-from ..objective import FINE, Evaluation, Objective
-from .constraints import Constraints
+from ..objective import FINE, Evaluation, Objective, Searchable
+from ..constraints import Constraints
 from .em import admissible, climb
 from .quadratic import Quadratic
 
@@ -93,4 +93,6 @@ def _next_radius(radius: float, length: float, ratio: float) -> float:
 
 def _collapsing(objective: Objective, constraints: Constraints, point: Floats) -> bool:
     """Newton's method only creeps towards a collapse, which EM reaches in a few steps."""
+    if not isinstance(objective, Searchable):
+        return False
     return bool(climb(objective, constraints, point[None], 4).collapsed[0])

@@ -1,7 +1,8 @@
 """The log-likelihood near a point, as a quadratic in well-scaled free coordinates.
 
-A parameter that may reach 0 is written as a square. A maximum on that boundary is then an
-ordinary maximum at 0, and a boundary point that is no maximum shows as negative curvature.
+A parameter that may reach a bound is written as its distance from there, and that as a square. A
+maximum on the boundary is then an ordinary maximum at 0, and a boundary point that is no maximum
+shows as negative curvature.
 
 The axes are scaled so that the complete-data information is the identity. A step is then measured
 in standard errors, and each axis's curvature is the share of that information which the data
@@ -12,7 +13,7 @@ import numpy as np
 
 from ..arrays import Flags, Floats
 from ..objective import Evaluation
-from .constraints import LEAST, Constraints
+from ..constraints import Constraints, margin
 
 FLAT = 2e-5  # a smaller curvature cannot be told from 0
 _NO_DATA = 1e-6  # a parameter with less weight than this is left where it is
@@ -36,8 +37,11 @@ class Quadratic:
         self.free, self.basis = free[moving], basis[:, moving]
         self.squared = constraints.closed[self.free]
 
-        values, self.slope = self.point[self.free], here.score @ self.basis
-        self.roots = np.sqrt(values * self.squared)
+        self.bounds, self.side = (part[self.free] for part in constraints.nearest_bounds(self.point))
+        self.basis *= self.side
+        self.distance = (self.point[self.free] - self.bounds) * self.side
+        self.slope = here.score @ self.basis
+        self.roots = np.sqrt(self.distance * self.squared)
         stretch = np.where(self.squared, 2 * self.roots, 1.0)
         jacobian = self.basis * stretch
         self.complete = jacobian.T @ here.complete @ jacobian - np.diag(
@@ -63,12 +67,12 @@ class Quadratic:
         return step, float(step @ (self.gradient - 0.5 * curvature * step))
 
     def point_after(self, step: Floats) -> Floats:
-        change, values = self.axes @ step, self.point[self.free]
-        squares = np.maximum((self.roots + change) ** 2, LEAST)
-        return self.point + self.basis @ np.where(self.squared, squares - values, change)
+        change = self.axes @ step
+        squares = np.maximum((self.roots + change) ** 2, margin(self.bounds))
+        return self.point + self.basis @ np.where(self.squared, squares - self.distance, change)
 
-    def at_zero(self) -> Flags:
-        """At a maximum: for each free parameter, whether it belongs exactly at 0."""
+    def on_bounds(self) -> Flags:
+        """At a maximum: for each free parameter, whether it belongs exactly on its bound."""
         count = self.roots**2 * abs(self.complete.diagonal()) / 4  # expected events that it allows
         # At 0 the slope supplies all of the curvature; inside, where the slope vanishes, none.
         pressed = -2 * self.slope > 0.6 * abs(self.observed.diagonal())

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import Floats
-from ..objective import Evaluation, Objective
-from .constraints import Constraints
+from ..objective import Evaluation, Searchable
+from ..constraints import Constraints
 from .em import Runs, climb
 from .newton import Summit, maximise
 
@@ -20,7 +20,7 @@ _TIED_ROWS = 100.0  # a collapse that gains this much rests on several equal val
 
 @dataclass
 class Search:
-    objective: Objective
+    objective: Searchable
     constraints: Constraints
     max_steps: int
     best: Summit | None = None

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
-from ..objective import Evaluation, Objective
-from .constraints import Constraints
+from ..objective import Evaluation, Searchable
+from ..constraints import Constraints
 from .em import climb
 from .newton import Summit, maximise
 from .search import Search
@@ -23,7 +23,7 @@ _NEW_STATE = 20.0  # a larger gain in log-likelihood is more than noise
 
 @dataclass
 class Stages:
-    objective: Objective
+    objective: Searchable
     constraints: Constraints
     rng: np.random.Generator
     max_steps: int
@@ -38,18 +38,23 @@ class Stages:
         sizes = (first, self._wide, self._wide * _GROWTH)
         self._sizes = [size for size in sizes if size * 3 < self.objective.n_rows]
 
-    def from_anywhere(self) -> Summit:
+    def from_anywhere(self, nested: Floats | None = None) -> Summit:
+        """`nested` is a smaller model's maximum, with a state doubled. The result is no lower."""
         stages = [*(self.objective.sample(n, self.rng) for n in self._sizes), self.objective]
         self.progress("Searching", 0.0)
         search = self._search(stages[0])
+        if nested is not None:
+            nested = self.constraints.project(nested[None])[0]
+            search.challenge(stages[0].neighbours(nested, 16, self.rng), self.rng)
         self._explore(search)
         for number, larger in enumerate(stages[1:], 1):
             self.progress(f"Refining on {larger.n_rows:,} rows", number / len(stages))
             search = self._promote(search, larger)
         assert search.best is not None
-        if search.best.stop == "step limit" and search.max_steps < self.max_steps:
-            return self._finish(search.best.evaluation.point)
-        return search.best
+        summit = search.best
+        if summit.stop == "step limit" and search.max_steps < self.max_steps:
+            summit = self._finish(summit.evaluation.point)
+        return summit if nested is None else self._no_lower(summit, nested)
 
     def from_start(self, start: Floats) -> Summit:
         """The top of the hill on which `start` lies. A sample might lack one of its states."""
@@ -62,18 +67,17 @@ class Stages:
         if self._sizes:
             sample = self.objective.sample(self._sizes[-1], self.rng)
             guide = sample.evaluate(runs.points[0], missing=True)
-        summit = self._finish(runs.points[0], guide)
-        if (
-            self.objective.evaluate(start[0], missing=False).loglik
-            > summit.evaluation.loglik + 1e-6
-        ):
-            return self._finish(start[0])  # EM's approximate likelihood led astray
-        return summit
+        # EM's likelihood is approximate, so it can lead astray.
+        return self._no_lower(self._finish(runs.points[0], guide), start[0])
+
+    def _no_lower(self, summit: Summit, point: Floats) -> Summit:
+        is_lower = self.objective.evaluate(point, missing=False).loglik > summit.evaluation.loglik + 1e-6
+        return self._finish(point) if is_lower else summit
 
     def _finish(self, start: Floats, guide: Evaluation | None = None) -> Summit:
         return maximise(self.objective, self.constraints, start, self.max_steps, guide)
 
-    def _promote(self, smaller: Search, objective: Objective) -> Search:
+    def _promote(self, smaller: Search, objective: Searchable) -> Search:
         """Carry a sample's maxima to more data, and search again if a sample has misled."""
         assert smaller.best is not None
         search = self._search(objective)
@@ -117,7 +121,7 @@ class Stages:
             target.challenge(self._lifted(np.array(rivals), source.objective))
         return carried
 
-    def _lifted(self, points: Floats, sample: Objective) -> Floats:
+    def _lifted(self, points: Floats, sample: Searchable) -> Floats:
         """What never happened in a sample may still happen outside it."""
         least = np.where(self.constraints.probability, 0.3 / sample.n_rows, -np.inf)
         lifted = self.constraints.project(np.atleast_2d(np.maximum(points, least)))
@@ -131,6 +135,6 @@ class Stages:
         search.explore(self.rng, most_failures=max(affordable, 3))
         self.met_tied_values |= search.met_tied_values
 
-    def _search(self, objective: Objective) -> Search:
+    def _search(self, objective: Searchable) -> Search:
         n_steps = self.max_steps if objective.n_rows <= 3 * self._wide else _FEW_STEPS
         return Search(objective, self.constraints, min(n_steps, self.max_steps))

@@ -62,6 +62,8 @@ def fixed_values(
             )
         for position, value in zip(positions, np.resize(numbers, len(positions)), strict=True):
             support = parameters[position].support
+            if support == "unit" and not 0 <= value <= 1:
+                raise ValueError(f"{parameters[position].name} must be from 0 to 1, not {value:g}.")
             if support != "real" and (value < 0 or (value == 0 and support == "positive")):
                 raise ValueError(f"{parameters[position].name} must be {support}, not {value:g}.")
             values[position] = float(value)

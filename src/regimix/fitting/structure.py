@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..estimation.constraints import Constraints
+from ..constraints import Constraints
 from ..families import Family
 from ..models import HMM, chain, points
 from ..models.hmm import checked_initial

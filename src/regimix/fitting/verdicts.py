@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Flags
-from ..estimation.constraints import Constraints
+from ..constraints import Constraints
 from ..estimation.newton import Summit
 from ..inference.covariance import Estimate
 from ..models import chain

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Flags, Floats, Integers
-from ..estimation.constraints import Constraints
+from ..constraints import Constraints
 from ..estimation.quadratic import FLAT, Quadratic
 from ..objective import Evaluation
 

@@ -1,8 +1,19 @@
-"""The Markov chain alone: its stationary distribution, and that distribution's derivatives."""
+"""The Markov chain alone: its paths, its stationary distribution and that one's derivatives."""
+
+import math
 
 import numpy as np
 
-from ..arrays import Array, Flags, Floats
+from ..arrays import Array, Flags, Floats, Integers
+from ..kernels.walk import follow
+
+
+def walk(transition: Floats, initial: Floats, bounds: Integers, rng: np.random.Generator) -> Integers:
+    """Draw states. A sequence starts from `initial` at each of `bounds` but the last."""
+    cumulative = np.vstack([transition, initial]).cumsum(axis=1)
+    path = np.empty(bounds[-1], dtype=np.intp)
+    follow(cumulative / cumulative[:, -1:], bounds, rng.random(len(path)), path)
+    return path
 
 
 def recurrent_states(transition: Array) -> Flags:
@@ -11,6 +22,32 @@ def recurrent_states(transition: Array) -> Flags:
     for _ in range(len(transition).bit_length()):
         reaches = reaches @ reaches
     return reaches.all(axis=0)
+
+
+def period(transition: Array) -> int:
+    """Of the recurrent states: the greatest common divisor of the lengths of their cycles."""
+    recurrent = recurrent_states(transition)
+    moves = transition[recurrent][:, recurrent] > 0
+    walks, lengths = moves, []
+    for length in range(1, len(moves) + 1):
+        lengths += [length] * bool(walks.trace())
+        walks = walks @ moves
+    return math.gcd(*lengths) or 1
+
+
+def memory(transition: Floats) -> float:
+    """In rows: how slowly the chain forgets its state. A fixed cycle does not count."""
+    moduli = abs(np.linalg.eigvals(transition))
+    return 1 / (1 - moduli[moduli < 1 - 1e-9].max(initial=0.0))
+
+
+def dwell_and_share(transitions: Floats) -> tuple[Floats, Floats]:
+    """For a batch: the mean lengths of a stay, and the stationary law or NaN."""
+    leaving = (transitions * (1 - np.eye(transitions.shape[-1]))).sum(axis=-1)
+    share = irreducible_stationary(np.maximum(transitions, 1e-60))
+    unique = [each.all() or recurrent_states(each).any() for each in transitions]
+    with np.errstate(divide="ignore"):
+        return 1 / leaving, np.where(np.c_[unique], share * (share > 1e-40), np.nan)
 
 
 def stationary(transition: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,16 +11,17 @@ from ..arrays import Floats, Integers
 from ..data import as_columns
 from ..engines import Threads
 from ..families import Family, Independent
-from ..kernels import paths
-from ..parameters import checked, whole_number
-from . import chain, states
+from ..parameters import Parameter, checked, whole_number
+from . import chain, points, states
+from .base import Model
 from .passes import Passes
+from .points import Layout
 from .series import Series
 from .sweep import Batch
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class HMM:
+class HMM(Model):
     """A complete, immutable model. `transition[i][j]` leads from state i to state j.
 
     `emission` is a family, or a dict with a family for each column. `initial` is the
@@ -30,6 +31,7 @@ class HMM:
     missing. pandas in gives pandas out. `sequences` holds each row's sequence id.
     """
 
+    kind: ClassVar[str] = "hmm"
     emission: Family
     transition: Floats
     initial: Floats
@@ -57,12 +59,6 @@ class HMM:
         vars(self).update(
             emission=emission, transition=transition, initial=initial, starts_stationary=by_chain
         )
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, HMM) and self.describe() == other.describe()
-
-    def __hash__(self) -> int:
-        return hash(self.emission)
 
     def __repr__(self) -> str:
         initial = "" if self.starts_stationary else f", initial={self.initial.tolist()}"
@@ -106,13 +102,44 @@ class HMM:
     def simulate(self, n: int, seed: int | np.random.Generator | None = 0) -> tuple[Any, Integers]:
         """Draw `n` observations and their states. A dict of families gives a pandas frame."""
         rng = np.random.default_rng(seed)
-        cumulative = np.vstack([self.transition, self.initial]).cumsum(axis=1)
-        path = np.empty(whole_number(n, "n"), dtype=np.intp)
-        paths.walk(cumulative / cumulative[:, -1:], rng.random(len(path)), path)
+        path = chain.walk(self.transition, self.initial, np.array([0, whole_number(n, "n")]), rng)
         return self.emission.sample(path, rng), path
 
+    @property
+    def title(self) -> str:
+        start = ", stationary start" if self.starts_stationary else ""
+        return f"Hidden Markov model: {self._contents('state')}{start}"
+
+    @property
+    def layout(self) -> Layout:
+        irreducible = bool(chain.recurrent_states(self.transition).all())
+        return Layout(self.emission, self.n_states, self.starts_stationary, irreducible)
+
+    @property
+    def point(self) -> Floats:
+        return np.concatenate([self.transition, self.emission.table, self.initial], axis=None)
+
+    @classmethod
+    def at(cls, layout: Layout, point: Floats) -> "HMM":
+        transition, table, initial = layout.split(point)
+        unique = layout.stationary and chain.recurrent_states(transition).any()
+        return cls(layout.family.with_table(table), transition, "stationary" if unique else initial)
+
+    def with_point(self, point: Floats) -> "HMM":
+        return self.at(self.layout, point)
+
+    def parameters(self) -> list[Parameter]:
+        return points.parameters(self.emission, self.n_states)
+
+    def derived_parameters(self) -> list[Parameter]:
+        """Each state's mean dwell time in rows, and its stationary probability."""
+        dwell = [Parameter("dwell", "unit", j, limits=(1.0, np.inf)) for j in range(self.n_states)]
+        return dwell + [Parameter("stationary", "unit", j) for j in range(self.n_states)]
+
+    def derive(self, points: Floats) -> Floats:
+        return np.hstack(chain.dwell_and_share(self.layout.split(points)[0]))
+
     def describe(self) -> dict[str, Any]:
-        """This model as plain lists and numbers, which `from_description` reverses."""
         return {
             "emission": self.emission.describe(),
             "transition": self.transition.tolist(),

@@ -8,7 +8,6 @@ from ..arrays import Array, Flags, Floats, Integers
 from ..families import Family
 from ..parameters import Parameter
 from . import chain
-from .hmm import HMM
 from .numbering import STRICT, Numbering
 
 
@@ -46,30 +45,27 @@ class Layout:
             return chain.irreducible_stationary(transitions)
         return np.full(transitions.shape[:-1], 1 / self.n_states)
 
-    def point(self, model: HMM) -> Floats:
-        return self.join(model.transition, model.emission.table, model.initial)
-
     def plain_point(self) -> Floats:
         """Every state alike, and every move as likely as any other."""
         uniform = np.full((self.n_states, self.n_states), 1 / self.n_states)
         return self.join(uniform, self.family.table[[0] * self.n_states], uniform[0])
 
-    def model(self, point: Floats) -> HMM:
-        transition, table, initial = self.split(point)
-        unique = self.stationary and chain.recurrent_states(transition).any()
-        return HMM(self.family.with_table(table), transition, "stationary" if unique else initial)
+    def completed(self, points: Floats) -> Floats:
+        """With any stationary start filled in."""
+        points = points.copy()
+        if self.stationary:
+            points[..., self.initials] = self.restart(self.split(points)[0])
+        return points
 
-    def completed(self, point: Floats) -> tuple[Floats, Floats]:
-        """The point with any stationary start filled in, and its derivative with respect to the
-        point."""
-        point, jacobian = point.copy(), np.eye(len(point))
+    def completed_slope(self, point: Floats) -> Floats:
+        jacobian = np.eye(len(point))
         if self.stationary:
             transition = self.split(point)[0]
-            point[self.initials] = law = self.restart(transition)
+            law = self.restart(transition)
             jacobian[self.initials] = 0.0
             slope = chain.slope(law, chain.fundamental(transition, law))
             jacobian[self.initials, self.transitions] = slope
-        return point, jacobian
+        return jacobian
 
     def locations(self, points: Floats) -> Floats:
         return self.family.location(self.split(points)[1])

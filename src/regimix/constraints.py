@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Integers
-from ..parameters import Parameter
+from .arrays import Flags, Floats, Integers
+from .parameters import Parameter, bounds_of
 
-# While fitting, what may reach 0 stays above this, so that its derivatives can be taken.
-LEAST = 1e-13
+# While fitting, what may reach a bound stays this far off, so that its derivatives can be taken.
+_LEAST = 1e-13
 
 
 class Constraints:
@@ -27,13 +27,15 @@ class Constraints:
         self.parameters, self._repair = parameters, repair
         supports = np.array([parameter.support for parameter in parameters])
         self.probability = supports == "probability"
-        self.closed = self.probability | (supports == "nonnegative")  # may reach 0
-        self._positive = supports != "real"
+        self.closed = (supports != "real") & (supports != "positive")  # may reach a bound
+        self.low, self.high = bounds_of(parameters)
+        self._cap = np.where(self.probability, np.inf, self.high)  # their sum keeps those under 1
 
         self.leader = np.arange(len(parameters))  # the first of each set of tied parameters
         for tie in ties:
-            members = np.isin(self.leader, self.leader[list(tie)])
-            self.leader[members] = members.argmax()
+            joined = np.zeros(len(parameters), dtype=bool)
+            joined[self.leader[list(tie)]] = True
+            self.leader[joined[self.leader]] = joined.argmax()
         self._follows = self.leader != np.arange(len(parameters))
 
         self.values = np.full(len(parameters), np.nan)
@@ -55,12 +57,15 @@ class Constraints:
         self._shares = 1 - self._rows @ np.nan_to_num(self.values)
         self._rows *= ~self.fixed
         self._in_row = self.probability & ~self.fixed
-        self._lowest = np.where(self.closed & ~self.fixed, LEAST, -np.inf)
-        self.n_free = len(self.basis(np.ones(len(parameters)))[0])
+        kept_off = self.closed & ~self.fixed
+        self._lowest = np.where(kept_off, self.low + margin(self.low), -np.inf)
+        self._highest = np.where(kept_off, self._cap - margin(self._cap), np.inf)
+        leading = ~self.fixed & ~self._follows
+        self.n_free = int(leading.sum() - np.count_nonzero(self._rows @ leading))
 
     def project(self, points: Floats, weight: Floats | None = None) -> Floats:
         """Make a batch obey the constraints. Tied values become their weighted mean."""
-        points = self._normalise(np.where(self.fixed, self.values, points))
+        points = self.normalise(points)
         if self._follows.any():
             weight = np.ones_like(points) if weight is None else weight + 1e-300
             sums = np.zeros((len(self.leader), 2, len(points)))
@@ -70,8 +75,13 @@ class Constraints:
         return self._repair(points, self.fixed) if self._repair else points
 
     def feasible(self, points: Floats) -> Flags:
-        inside = (points > 0) | ~self._positive | self.fixed
+        inside = (points > self.low) & (points < self._cap) | self.fixed
         return (inside & np.isfinite(points)).all(axis=-1)
+
+    def nearest_bounds(self, point: Floats) -> tuple[Floats, Floats]:
+        """The bound that each entry could reach first, and the sign of the way from there."""
+        upper = self._cap - point < point - self.low
+        return np.where(self.closed, np.where(upper, self._cap, self.low), 0.0), 1.0 - 2 * upper
 
     def basis(self, point: Floats) -> tuple[Integers, Floats]:
         """The free parameters' positions, and the change in the point per change in each.
@@ -92,10 +102,20 @@ class Constraints:
         pairs = set(zip(self.leader, self.leader[permutation], strict=True))
         return same_values and len(pairs) == len(set(self.leader))
 
-    def _normalise(self, points: Floats) -> Floats:
+    def normalise(self, points: Floats) -> Floats:
+        """Restore the fixed values, the sums to 1 and the bounds, but not the ties."""
+        points = np.where(self.fixed, self.values, points)
         sums = np.where(self._in_row, points, 0.0) @ self._rows.T
         scale = (self._shares / np.maximum(sums, 1e-300)) @ self._rows
-        return np.maximum(np.where(self._in_row, points * scale, points), self._lowest)
+        scaled = np.where(self._in_row, points * scale, points)
+        return np.minimum(np.maximum(scaled, self._lowest), self._highest)
+
+    def before_normalising(self, points: Floats, gradients: Floats) -> Floats:
+        """Gradients at `normalise(points)`, as gradients at `points`: the chain rule."""
+        sums = np.maximum(points @ self._rows.T, 1e-300)
+        mean = ((points * gradients) @ self._rows.T / sums) @ self._rows
+        scale = (self._shares / sums) @ self._rows
+        return np.where(self._in_row, (gradients - mean) * scale, gradients)
 
     def _fix(self, position: int, value: float) -> None:
         known = self.values[position]
@@ -115,3 +135,7 @@ class Constraints:
         if len(free) == 1 or left < 1e-9:
             for position in free:
                 self._fix(position, left if left > 1e-9 else 0.0)
+
+
+def margin(bounds: Floats) -> Floats:
+    return _LEAST * np.where(np.isfinite(bounds), np.maximum(abs(bounds), 1.0), 1.0)
