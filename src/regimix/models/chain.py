@@ -7,6 +7,8 @@ import numpy as np
 from ..arrays import Array, Flags, Floats, Integers
 from ..kernels.walk import follow
 
+RARE = 1e-3  # a fitted move that is less likely says little about the shape of the chain
+
 
 def walk(transition: Floats, initial: Floats, bounds: Integers, rng: np.random.Generator) -> Integers:
     """Draw states. A sequence starts from `initial` at each of `bounds` but the last."""

@@ -7,12 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+import pandas as pd
 from ..arrays import Floats, Integers
 from ..data import as_columns
 from ..engines import Threads
 from ..families import Family, Independent
 from ..parameters import Parameter, checked, whole_number
-from . import chain, points, states
+from . import chain, points, split_covariance, states
 from .base import Model
 from .passes import Passes
 from .points import Layout
@@ -104,6 +105,19 @@ class HMM(Model):
         rng = np.random.default_rng(seed)
         path = chain.walk(self.transition, self.initial, np.array([0, whole_number(n, "n")]), rng)
         return self.emission.sample(path, rng), path
+
+    def asymptotic_cov(
+        self, block: int, *, cycles: int | None = None, seed: int | np.random.Generator | None = 0, threads: int | None = None
+    ) -> pd.DataFrame:
+        """C(m) of Rydén's Theorem 4: the covariance of sqrt(blocks) * a split-data estimate's error.
+
+        It is simulated from 20,000 `cycles`, or more if some move is rare and fewer if blocks are
+        very long. `attrs["error"]` holds each standard deviation's relative Monte Carlo error.
+        Values on a boundary count as known.
+        """
+        cycles = None if cycles is None else whole_number(cycles, "cycles")
+        how = whole_number(block, "block"), cycles, np.random.default_rng(seed), Threads(threads)
+        return split_covariance.table(self.layout, self.point, *how)
 
     @property
     def title(self) -> str:

@@ -1,77 +1,57 @@
 """The HMM's log-likelihood as a function of its parameters."""
 
+import math
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
-from ..arrays import Flags, Floats
-from ..kernels.memory import collect
+from ..arrays import Flags, Floats, Integers
+from ..engines import Threads
 from ..kernels.vector_math import LANES
-from ..objective import FINE, Evaluation
-from . import chain, sampling, states
+from ..objective import FINE, Evaluation, Scores, Searchable, Variability
+from . import chain, long_run, sampling, states
 from .information import ScoreVariance, score_variance
 from .passes import Passes
 from .points import Layout
+from .rows import Rows
+from .series import Series
 from .starts import Proposals
 from .sweep import Batch, Sweep
-from .tiles import RESTARTS, STARTS
+from .totals import Totals
 
 _EM_BLOCK = 1024  # EM only searches, so it splits long sequences rather than pay for seams
 _EMPTY = 1e-100  # a smaller weight is rounding, and says nothing of where a state belongs
 _FEW_ROWS = 10  # for each column: so few rows can lie close together by chance
-
-
-@dataclass(frozen=True)
-class _Totals:
-    """Sums over rows, for each model of a batch. Gradients treat all numbers as unconstrained."""
-
-    loglik: Floats
-    transition: Floats
-    emission: Floats
-    mass: Floats  # the weight of the rows behind `emission`
-    openings: Floats  # (models, 2, r): for a sequence's first state, and for a later segment's
-
-    def __add__(self, other: "_Totals") -> "_Totals":
-        return _Totals(*map(operator.add, vars(self).values(), vars(other).values()))
-
-
-def _totals(sweep: Sweep) -> _Totals:
-    batch, tiles = sweep.batch, sweep.tiles
-    emission, mass = batch.family.totals(batch.emission, sweep.values, sweep.smoothed)
-    opens = tiles.lane_opening == np.array([STARTS, RESTARTS])[:, None, None]
-    openings = np.einsum("otl,tjl->ojl", opens, np.exp(np.minimum(sweep.returning, 230.0)))
-    return _Totals(
-        collect(sweep.lane_logliks.sum(axis=0), batch.size),
-        batch.transitions.gather(tiles, sweep.gradient),
-        *(collect(total, batch.size) for total in (emission, mass, openings)),
-    )
+_LANE_CELLS = 1 << 17  # rows x states: a longer series fills the lanes alone, a model at a time
+_EXPECTED_ROWS = 1 << 20
 
 
 @dataclass
-class Likelihood:
-    """The exact or split-data likelihood, as an `Objective`."""
+class Likelihood(Searchable):
+    """The exact or split-data likelihood."""
 
     layout: Layout
     passes: Passes
 
     def __post_init__(self) -> None:
         series, block = self.passes.series, min(self.passes.block or _EM_BLOCK, _EM_BLOCK)
-        self.n_rows = len(series)
-        self._constant = self.layout.family.constant(series.columns)
+        self.n_rows, self._k = len(series), len(self.layout.family.entries)
         self._em_passes = Passes(series, block, self.passes.engine, self.passes.reuse)
+        self._at_once = LANES if self.n_rows * self.layout.n_states <= _LANE_CELLS else 1
 
     def evaluate(self, point: Floats, *, missing: bool, precision: float = FINE) -> Evaluation:
         layout, r = self.layout, self.layout.n_states
         batch, stationary = self.batch(point[None])
 
-        def finish(sweep: Sweep) -> tuple[_Totals, Floats, Floats, ScoreVariance | int]:
+        def finish(sweep: Sweep) -> tuple[Totals, Floats, Floats, ScoreVariance | int]:
             curvature = batch.family.curvature(batch.emission, sweep.values, sweep.smoothed)
             coverage = batch.family.coverage(sweep.values, sweep.smoothed)
             return (
-                _totals(sweep),
+                Totals.of(sweep),
                 curvature,
                 coverage,
                 score_variance(sweep, precision) if missing else 0,
@@ -82,11 +62,9 @@ class Likelihood:
         )
 
         # First for every number that the passes read: the point's, then the restart distribution.
-        transition, _, initial = layout.split(point)
-        openings = [stationary[0] if layout.stationary else initial, stationary[0]]
-        probability = np.concatenate([transition, np.ones_like(totals.mass), openings], axis=None)
-        score = np.concatenate([totals.transition, totals.emission, totals.openings], axis=None)
-        per_count = 1 / np.where(probability > 0, probability, np.inf)
+        per_count, jacobian = self._chain_rule(point, stationary[0])
+        emission = totals.emission[..., : self._k]
+        score = np.concatenate([totals.transition, emission, totals.openings], axis=None)
         diagonal = score * per_count
         diagonal[layout.tables] = 0.0
         complete = np.diag(diagonal)
@@ -94,21 +72,14 @@ class Likelihood:
         complete[cells[:, :, None], cells[:, None]] = -curvature
         information = [complete]
         if isinstance(variance, ScoreVariance):
-            kept = np.delete(np.arange(len(score) + r), np.s_[-3 * r : -2 * r])
-            matrix = variance.matrix[np.ix_(kept, kept)] * per_count * per_count[:, None]
-            information.append(matrix + np.diag(diagonal))
+            matrix = variance.matrix[np.ix_(self._counted, self._counted)]
+            information.append(matrix * per_count * per_count[:, None] + np.diag(diagonal))
 
-        # Then the chain rule, since a stationary distribution depends on the transitions.
-        jacobian = np.eye(len(score), len(point))
-        by_chain = self._stationary_score(totals)[0]
-        if by_chain.any():
-            Z = chain.fundamental(transition, stationary[0])
-            slope = chain.slope(stationary[0], Z)
-            jacobian[-r:, layout.transitions] = slope
-            if layout.stationary:
-                jacobian[layout.initials] = jacobian[-r:]
+        # Then for the point alone, since a stationary distribution depends on the transitions.
         information = [jacobian.T @ matrix @ jacobian for matrix in information]
-        if by_chain.any():
+        if (by_chain := self._stationary_score(totals)[0]).any():
+            Z = chain.fundamental(layout.split(point)[0], stationary[0])
+            slope = jacobian[-r:, layout.transitions]
             bend = np.multiply.outer(slope.T, Z @ by_chain).reshape(r * r, r * r)
             information[0][layout.transitions, layout.transitions] -= bend + bend.T
         weight = self._weight(point[None], totals, stationary)[0]
@@ -122,10 +93,74 @@ class Likelihood:
             information[1] if missing else None,
         )
 
+    def information(self, point: Floats, axes: Floats) -> Floats:
+        here = self.evaluate(point, missing=True)
+        assert here.missing is not None
+        return axes.T @ (here.complete - here.missing) @ axes
+
+    def scores(self, points: Floats) -> tuple[Floats, Floats]:
+        logliks, scores = self._scores(self.passes, points)
+        return logliks + self._constant, scores
+
+    def abreast(self, objectives: Sequence[Self]) -> Scores:
+        """Each lane carries another series. There may be 1, 2, 4, 8 or 16 of them."""
+        if self._at_once == 1:
+            return super().abreast(objectives)
+        first, each = objectives[0].passes, (one.passes.series.columns for one in objectives)
+        series = replace(first.series, columns=list(map(np.stack, zip(*each, strict=True))))
+        return partial(self._scores, Passes(series, first.block, first.engine, reuse=True))
+
+    def run_scores(self, point: Floats, axes: Floats, edges: Integers) -> Floats:
+        """The score along `axes`, split among the runs of rows between `edges`."""
+        batch, stationary = self.batch(point[None])
+        per_count, jacobian = self._chain_rule(point, stationary[0])
+        along = per_count[:, None] * (jacobian @ axes)
+
+        def finish(sweep: Sweep) -> list[tuple[slice, Floats]]:
+            runs, scores = Rows(sweep, FINE).run_scores(edges)
+            return [(runs, scores[:, self._counted] @ along)]
+
+        out = np.zeros((len(edges) - 1, axes.shape[1]))
+        for runs, scores in self.passes.run(batch, finish, operator.iadd, both_ways=True):
+            out[runs] += scores
+        return out
+
+    def sandwich(self, point: Floats, axes: Floats) -> Variability:
+        return long_run.variability(self.passes.series.bounds, partial(self.run_scores, point, axes))
+
+    def expected(self, point: Floats, axes: Floats, rng: np.random.Generator) -> Floats:
+        repeats = math.ceil(_EXPECTED_ROWS / 4 / self.n_rows)
+        each = [self.simulated(point, rng, repeats).information(point, axes) for _ in range(4)]
+        return np.mean(each, axis=0) / repeats
+
+    def simulated(self, point: Floats, rng: np.random.Generator, repeats: int = 1) -> Self:
+        series = sampling.simulate(self.layout, point, self.passes.series, repeats, rng)
+        return replace(self, passes=Passes(series, self.passes.block, Threads(1), reuse=True))
+
+    def split(self, block: int | None) -> Self:
+        passes = self.passes
+        return replace(self, passes=Passes(passes.series, block, passes.engine, passes.reuse))
+
+    def on_data_of(self, other: Self) -> Self:
+        return replace(self, passes=other.passes)
+
+    def reported(self, points: Floats) -> Floats:
+        return self.layout.completed(points)
+
+    def reported_slope(self, point: Floats) -> Floats:
+        return self.layout.completed_slope(point)
+
+    def relabelling(self, order: Integers) -> Integers:
+        return self.layout.relabelling(order)
+
+    def best_path_loglik(self, point: Floats) -> float:
+        """The log-likelihood of the data together with its most probable path."""
+        return self.passes.loglik(self.batch(point[None])[0], "max") + self._constant
+
     def em_step(self, points: Floats, fixed: Flags) -> tuple[Floats, Floats, Floats]:
         """Baum and Welch's step, with a pull on the transitions from any stationary start."""
         layout = self.layout
-        totals, stationary = self._batched_totals(points)
+        totals, stationary = self._batched_totals(self._em_passes, LANES, points)
         transition, tables, initial = layout.split(points)
         gradient, by_chain = totals.transition, self._stationary_score(totals)
         if by_chain.any():
@@ -134,10 +169,11 @@ class Likelihood:
             n_starts = np.vecdot(stationary, by_chain)[:, None, None]
             pull += np.maximum(-pull.min(axis=2, keepdims=True), n_starts)
             gradient = gradient + stationary[..., None] * pull
-        mean_score = totals.emission / np.maximum(totals.mass, 1e-300) * ~layout.split(fixed)[1]
+        means = totals.emission / np.maximum(totals.mass, 1e-300)
+        means[..., : self._k] *= ~layout.split(fixed)[1]
         better = layout.join(
             transition * gradient,
-            layout.family.em_step(tables, mean_score),
+            layout.family.em_step(tables, means),
             initial * totals.openings[:, 0],
         )
         weight = self._weight(points, totals, stationary)
@@ -189,28 +225,61 @@ class Likelihood:
     def _proposals(self) -> Proposals:
         return Proposals(self.layout, self.passes.series)
 
-    def _batched_totals(self, points: Floats) -> tuple[_Totals, Floats]:
-        """Totals for any number of points, 16 at a time."""
+    @cached_property
+    def _constant(self) -> float:
+        return self.layout.family.constant(self.passes.series.columns)
+
+    @cached_property
+    def _counted(self) -> Integers:
+        """The entries of the complete-data score, less those that only mark a seam."""
+        r = self.layout.n_states
+        return np.delete(np.arange(self.layout.initials.stop + 2 * r), np.s_[-3 * r : -2 * r])
+
+    def _chain_rule(self, point: Floats, stationary: Floats) -> tuple[Floats, Floats]:
+        """What turns the complete-data score's counts into derivatives, for the point and then the
+        restart distribution; and the derivative of those numbers with respect to the point."""
+        layout, r = self.layout, self.layout.n_states
+        transition, tables, initial = layout.split(point)
+        openings = [stationary if layout.stationary else initial, stationary]
+        probability = np.concatenate([transition, np.ones_like(tables), openings], axis=None)
+        jacobian = np.eye(len(probability), len(point))
+        if layout.irreducible:
+            Z = chain.fundamental(transition, stationary)
+            jacobian[-r:, layout.transitions] = chain.slope(stationary, Z)
+        if layout.stationary:
+            jacobian[layout.initials] = jacobian[-r:]
+        return 1 / np.where(probability > 0, probability, np.inf), jacobian
+
+    def _scores(self, passes: Passes, points: Floats) -> tuple[Floats, Floats]:
+        totals, stationary = self._batched_totals(passes, self._at_once, points)
+        gradient = totals.transition
+        if (by_chain := self._stationary_score(totals)).any():
+            Z = chain.fundamental(self.layout.split(points)[0], stationary)
+            gradient = gradient + stationary[..., None] * (Z @ by_chain[..., None]).mT
+        initial = totals.openings[:, 0] * (not self.layout.stationary)
+        return totals.loglik, self.layout.join(gradient, totals.emission[..., : self._k], initial)
+
+    def _batched_totals(self, passes: Passes, at_once: int, points: Floats) -> tuple[Totals, Floats]:
         parts = []
-        for first in range(0, len(points), LANES):
-            group = points[first : first + LANES]
+        for first in range(0, len(points), at_once):
+            group = points[first : first + at_once]
             size = 1 << (len(group) - 1).bit_length()
             batch, stationary = self.batch(group.take(range(size), axis=0, mode="clip"))
-            totals = self._em_passes.run(batch, _totals, operator.add, both_ways=True)
+            totals = passes.run(batch, Totals.of, operator.add, both_ways=True)
             parts.append([*vars(totals).values(), stationary])
         *sums, stationary = (
             np.concatenate(part)[: len(points)] for part in zip(*parts, strict=True)
         )
-        return _Totals(*sums), stationary
+        return Totals(*sums), stationary
 
-    def _stationary_score(self, totals: _Totals) -> Floats:
+    def _stationary_score(self, totals: Totals) -> Floats:
         starts, restarts = totals.openings.transpose(1, 0, 2)
         return starts * self.layout.stationary + restarts * self.layout.irreducible
 
-    def _weight(self, points: Floats, totals: _Totals, stationary: Floats) -> Floats:
+    def _weight(self, points: Floats, totals: Totals, stationary: Floats) -> Floats:
         transition, _, initial = self.layout.split(points)
         n_stationary = np.vecdot(stationary, self._stationary_score(totals))[:, None]
         departures = np.vecdot(transition, totals.transition) + stationary * n_stationary
         n_starts = np.vecdot(initial, totals.openings[:, 0])[:, None]
         r = self.layout.n_states
-        return self.layout.join(departures.repeat(r, 1), totals.mass, n_starts.repeat(r, 1))
+        return self.layout.join(departures.repeat(r, 1), totals.mass[..., : self._k], n_starts.repeat(r, 1))

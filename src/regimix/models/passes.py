@@ -65,9 +65,9 @@ class Passes:
         tasks = list(zip(chunks, map(Messages, *outer), strict=True))
         return reduce(combine, self.engine.map(job.by_scanning, tasks))
 
-    def loglik(self, batch: Batch) -> float:
+    def loglik(self, batch: Batch, space: Space = "linear") -> float:
         """For one model, without the family's constant."""
-        return self.run(batch, lambda s: s.lane_logliks.sum(), operator.add, both_ways=False)
+        return self.run(batch, lambda s: s.lane_logliks.sum(), operator.add, both_ways=False, space=space)
 
     def _cut(self, batch: Batch) -> list[Chunk]:
         if batch.size not in self._chunks:

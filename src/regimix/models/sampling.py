@@ -1,4 +1,4 @@
-"""A small series that stands for a long one while searching.
+"""Series that stand for the data: excerpts for a search, and simulated ones for inference.
 
 The split-data estimate is consistent on any subset of blocks, so excerpts will do.
 """
@@ -6,8 +6,10 @@ The split-data estimate is consistent on any subset of blocks, so excerpts will 
 import numpy as np
 
 from ..arrays import Floats, Integers
+from . import chain
 from .blocks import Blocks
 from .passes import Passes
+from .points import Layout
 from .series import Series
 from .sweep import Batch, Sweep
 
@@ -25,6 +27,18 @@ def sample(passes: Passes, n_rows: int, rng: np.random.Generator, misfit: Batch 
         starts, _ = excerpts.run(misfit, _worst_blocks, _worst_of, both_ways=False)
         numbers = np.concatenate([numbers, blocks.holding(starts)])
     return passes.series.excerpts(*blocks.locate(np.unique(numbers))[:2])
+
+
+def simulate(
+    layout: Layout, point: Floats, like: Series, repeats: int, rng: np.random.Generator
+) -> Series:
+    """New data with the sequences, gaps, trials and exposure of `like`, several times over."""
+    transition, table, initial = layout.split(layout.completed(point))
+    bounds = np.concatenate([[0], np.tile(np.diff(like.bounds), repeats).cumsum()])
+    path = chain.walk(transition, initial, bounds, rng)
+    shape = [np.tile(column, repeats) for column in like.columns]
+    columns = layout.family.with_table(table).redraw(path, shape, rng)
+    return Series(columns, bounds, np.zeros(len(bounds) - 1, dtype=bool))
 
 
 def _worst_blocks(sweep: Sweep) -> tuple[Integers, Floats]:

@@ -91,7 +91,7 @@ class Proposals:
         steps = np.arange(self.longest)[:, None]
         rows = (centres + (steps + 1) // 2 * (steps % 2 * 2 - 1)) % self.n
         inside = (steps < np.round(self.longest ** rng.random(count))) & (owner[rows] == host)
-        score, mass = np.empty((2, count, table.shape[1]))
+        score, mass = np.empty((2, count, overall.shape[1]))
         for first in range(0, count, LANES):
             lanes = np.arange(first, first + LANES).clip(max=count - 1)
             values = self.values.reshape(len(self.values), -1).take(rows[:, lanes], axis=1)
@@ -101,7 +101,8 @@ class Proposals:
 
         prior = 0.25 * family.n_columns  # a little of the host keeps a row or two from collapsing
         mean_score = (score + prior * overall[host]) / (mass + prior)
-        return family.em_step(table[host, None], mean_score[:, None])[:, 0], mean_score
+        better = family.em_step(table[host, None], mean_score[:, None])[:, 0]
+        return better, mean_score[:, : table.shape[1]]
 
 
 def _centres(surprise: Floats, typical: Floats, count: int, rng: np.random.Generator) -> Integers:

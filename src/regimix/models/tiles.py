@@ -91,7 +91,10 @@ class Tiles:
         return self._gather(np.empty((len(self.columns), self.n_steps, LANES)))
 
     def _gather(self, out: Floats) -> Floats:
+        """A column may hold several series of one shape, (copies, rows): one for each model."""
+        starts, lengths, bounds = self.geometry
         for column, target in zip(self.columns, out, strict=True):
-            rows = readable(column[self.rows])
-            transpose.to_tiles(rows, *self.geometry, target)
+            rows = readable(column[..., self.rows])
+            own = np.arange(LANES) % len(rows) * rows.shape[1] if rows.ndim > 1 else 0
+            transpose.to_tiles(rows.ravel(), starts + own, lengths, bounds, target)
         return out

@@ -1,0 +1,37 @@
+"""What a pass adds up for scores and EM steps."""
+
+import operator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from ..kernels.memory import collect
+from .sweep import Sweep
+from .tiles import RESTARTS, STARTS
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Sums over rows, for each model of a batch. Gradients treat all numbers as unconstrained."""
+
+    loglik: Floats
+    transition: Floats
+    emission: Floats  # the score, and then any further totals of the family's
+    mass: Floats  # the weight of the rows behind `emission`
+    openings: Floats  # (models, 2, r): for a sequence's first state, and for a later segment's
+
+    @classmethod
+    def of(cls, sweep: Sweep) -> "Totals":
+        batch, tiles = sweep.batch, sweep.tiles
+        emission, mass = batch.family.totals(batch.emission, sweep.values, sweep.smoothed)
+        opens = tiles.lane_opening == np.array([STARTS, RESTARTS])[:, None, None]
+        openings = np.einsum("otl,tjl->ojl", opens, np.exp(np.minimum(sweep.returning, 230.0)))
+        return cls(
+            collect(sweep.lane_logliks.sum(axis=0), batch.size),
+            batch.transitions.gather(tiles, sweep.gradient),
+            *(collect(total, batch.size) for total in (emission, mass, openings)),
+        )
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(*map(operator.add, vars(self).values(), vars(other).values()))
