@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 _HOMES = {
-    "families": "Beta Binomial Categorical Exponential FieldEffect Formulas Gamma LogNormal "
+    "families": "Beta Binomial Categorical Exponential FieldEffect CustomFamily Gamma LogNormal "
     "MVNormal NegBinomial Normal Poisson Student VonMises ZeroInflated",
     "models": "HMM",
     "models.mixture": "Mixture GroupStatistics",

@@ -27,7 +27,7 @@ class Constraints:
         self.parameters, self._repair = parameters, repair
         supports = np.array([parameter.support for parameter in parameters])
         self.probability = supports == "probability"
-        self.closed = (supports != "real") & (supports != "positive")  # may reach a bound
+        self.closed = np.array([parameter.is_closed for parameter in parameters])
         self.low, self.high = bounds_of(parameters)
         self._cap = np.where(self.probability, np.inf, self.high)  # their sum keeps those under 1
 

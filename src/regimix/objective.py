@@ -7,7 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -46,6 +46,7 @@ class Variability(NamedTuple):
 
 class Objective(ABC):
     n_rows: int
+    overhead = 1e6  # roughly the nanoseconds that `scores` takes for a point, besides its rows
 
     @abstractmethod
     def evaluate(self, point: Floats, *, missing: bool, precision: float = FINE) -> Evaluation:
@@ -69,6 +70,10 @@ class Objective(ABC):
     @abstractmethod
     def simulated(self, point: Floats, rng: np.random.Generator) -> Self:
         """The objective on data of this shape, drawn from `point`. It uses one thread."""
+
+    @abstractmethod
+    def on_data_of(self, other: Any) -> Self:
+        """This form of model, on the data of another objective of its kind."""
 
     def scores(self, points: Floats) -> tuple[Floats, Floats]:
         """For a batch: the log-likelihoods and their gradients."""
@@ -123,7 +128,3 @@ class Searchable(Objective):
     @abstractmethod
     def neighbours(self, point: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Points that keep most of `point`, but may lead to another maximum."""
-
-    @abstractmethod
-    def on_data_of(self, other: Self) -> Self:
-        """This form of model, on another objective's data."""

@@ -33,6 +33,11 @@ class Parameter:
         return f"{self.kind}[{','.join(index)}]" if index else self.kind
 
     @property
+    def is_closed(self) -> bool:
+        """Whether an estimate can reach a bound."""
+        return self.support not in ("real", "positive")
+
+    @property
     def bounds(self) -> tuple[float, float]:
         return self.limits or _RANGES.get(self.support, (0.0, math.inf))
 

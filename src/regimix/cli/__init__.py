@@ -11,6 +11,7 @@ from .. import __version__, datasets
 from .decode import decode
 from .hmm import hmm
 from .simulate import simulate
+from .spelling import respelled
 
 app = typer.Typer(
     add_completion=False,
@@ -63,7 +64,7 @@ def main() -> None:
     except OSError as error:
         problem = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except ValueError as error:
-        problem = str(error)
+        problem = respelled(str(error))
     except MemoryError:
         problem = "There is not enough memory. Use fewer rows or fewer states."
     else:

@@ -37,7 +37,9 @@ class Quadratic:
         self.free, self.basis = free[moving], basis[:, moving]
         self.squared = constraints.closed[self.free]
 
-        self.bounds, self.side = (part[self.free] for part in constraints.nearest_bounds(self.point))
+        self.bounds, self.side = (
+            part[self.free] for part in constraints.nearest_bounds(self.point)
+        )
         self.basis *= self.side
         self.distance = (self.point[self.free] - self.bounds) * self.side
         self.slope = here.score @ self.basis

@@ -71,7 +71,9 @@ class Stages:
         return self._no_lower(self._finish(runs.points[0], guide), start[0])
 
     def _no_lower(self, summit: Summit, point: Floats) -> Summit:
-        is_lower = self.objective.evaluate(point, missing=False).loglik > summit.evaluation.loglik + 1e-6
+        is_lower = (
+            self.objective.evaluate(point, missing=False).loglik > summit.evaluation.loglik + 1e-6
+        )
         return self._finish(point) if is_lower else summit
 
     def _finish(self, start: Floats, guide: Evaluation | None = None) -> Summit:

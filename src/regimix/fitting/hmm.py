@@ -1,7 +1,7 @@
 """`fit_hmm`."""
 
-import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,104 +10,120 @@ from numpy.typing import ArrayLike
 from ..data import as_columns
 from ..engines import Threads
 from ..estimation.stages import Progress, Stages
-from ..inference.covariance import at_maximum
 from ..models import HMM
 from ..models.likelihood import Likelihood
 from ..models.passes import Passes
 from ..models.series import Series
 from ..parameters import whole_number
-from . import options, structure, verdicts
-from .result import Fit, FitWarning
+from . import options, selection, structure
+from .hmm_conclusion import Request
+from .hmm_result import HMMFit
+from .result import announced
 
 
 def fit_hmm(
     y: Any,
     family: str | Mapping[Any, str] | None = None,
-    states: int | None = None,
+    states: int | Iterable[int] | None = None,
     *,
-    block: int | None = None,
+    block: int | Literal["auto"] | None = None,
     initial: ArrayLike | Literal["stationary", "free"] | None = None,
     sequences: Any = None,
+    time: Any = None,
+    step: Any = None,
+    trials: Any = None,
+    exposure: Any = None,
     start: HMM | None = None,
     tied: Iterable[Any] | None = None,
     fixed: Mapping[str, Any] | None = None,
     covariance: Literal["full", "diagonal", "spherical", "shared"] | None = None,
-    cov_type: Literal["observed"] | None = None,
+    cov_type: Literal["observed", "expected", "sandwich"] | None = None,
     max_iter: int = 200,
     seed: int | np.random.Generator | None = 0,
     threads: int | None = None,
     device: Literal["cpu"] = "cpu",
     progress: Progress | None = None,
-) -> Fit:
+    _any_order: bool = False,
+) -> HMMFit:
     """Fit a hidden Markov model by maximum likelihood, with standard errors.
 
     Args:
         y: A list, an array, or a pandas or Polars series or frame. NaN is a missing value.
-        family: "poisson", "exponential", "normal", "mvnormal" or "categorical", or a dict with
-            one for each column.
+        family: A name such as "poisson" or "normal", or a dict with one for each column.
         states: The number of hidden states. They come back in order of the first column's mean.
-        block: Maximise Rydén's split-data likelihood, with blocks of this many rows.
+            Several numbers, such as range(1, 5), are compared, and BIC chooses.
+        block: Maximise Rydén's split-data likelihood, with blocks of this many rows. "auto" takes
+            the shortest whose intervals are within about 5% of the exact fit's.
         initial: The law of each sequence's first state: "stationary" (the default), "free"
             (estimated), or a vector. It is "free" by default if `start` has zeros there.
         sequences: Each row's sequence id.
+        time: Each row's time; by default a date index. Skipped steps become missing values.
+        step: The time between rows, such as "D", if it should not be inferred.
+        trials: For "binomial": one number, or one for each row.
+        exposure: For counts: what each row's mean is multiplied by.
         start: A model to climb from, in place of the search. It supplies `family` and `states`,
             its states keep their order, and its probabilities of exactly 0 stay 0.
         tied: Kinds of parameter that all states share, such as ["sd"], or lists of full names.
         fixed: Known values, such as {"sd[0]": 1.0} or {"transition[0,2]": 0}.
         covariance: The form of the "mvnormal" covariance matrices: "full", or that of `start`.
-        cov_type: Standard errors come from the observed information.
+        cov_type: "observed" or "expected" information, or a "sandwich" that holds when the model
+            is wrong. By default "observed"; for a split fit, "expected" (Rydén's Theorem 4) where
+            that applies, and otherwise "sandwich".
         max_iter: The most steps that one climb may take, by EM and again by Newton's method.
         seed: Seeds the search. It is fixed by default, so a call repeats.
         threads: By default, every core. The result does not depend on it.
         device: Where the passes run.
         progress: Called now and then with the current task and the share of the work done.
     """
-    options.choice(cov_type or "observed", "cov_type", ["observed"])
     options.choice(device, "device", ["cpu"])
-    block = options.block_length(block, cov_type)
-    columns, start = as_columns(y), options.adapted_start(start, covariance)
-    form, n_states = options.emission_form(family, states, start, columns, covariance)
-    options.require_tractable(form, n_states)
-    series = Series.read(form, columns, sequences)
-    single_rows = n_states > 1 and (block == 1 or len(series) == len(series.resumed))
-    layout, constraints = structure.build(
-        form, n_states, block, single_rows, initial, start, tied, fixed, covariance
+    request = Request.of(
+        block, cov_type, whole_number(max_iter, "max_iter"), seed, Threads(threads)
     )
-    options.require_enough(series.n_observed, n_states)
-    likelihood = Likelihood(layout, Passes(series, block, Threads(threads), reuse=True))
-    stages = Stages(
-        likelihood,
-        constraints,
-        np.random.default_rng(seed),
-        whole_number(max_iter, "max_iter"),
-        progress or (lambda task, share: None),
+    orders = selection.orders(states, "states")
+    if orders and (block is not None or start is not None):
+        raise ValueError("To compare numbers of states by BIC, leave out `block` and `start`.")
+    columns = options.held(as_columns(y, trials, exposure))
+    start = options.adapted_start(start, covariance)
+    form, most = options.emission_form(
+        family, max(orders) if orders else states, start, columns, covariance
     )
-    with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
-        likelihood.require_possible(constraints.project(layout.plain_point()[None])[0])
-        summit = stages.from_start(layout.point(start)) if start else stages.from_anywhere()
-        top = summit.evaluation
-        unseen = single_rows & (np.arange(len(top.point)) < layout.transitions.stop)
-        estimate = at_maximum(top, constraints, *layout.completed(top.point), unseen)
-        estimate = estimate.permuted(layout.ordering(estimate.point))
+    options.require_tractable(form, most)
+    series = Series.read(form, columns, sequences, time, step)
+    options.require_enough(series.n_observed, most)
+    single_rows = block == 1 or len(series) == len(series.resumed)
 
-    converged = summit.stop == "maximum"
-    sentences = verdicts.on_search(summit, stages.met_tied_values)
-    sentences += verdicts.on_chain(layout, estimate, converged, single_rows)
-    sentences += verdicts.on_parameters(estimate, constraints) if converged else []
-    fit = Fit(
-        model=layout.model(estimate.point),
-        loglik=estimate.loglik,
-        n=series.n_observed,
-        n_params=constraints.n_free,
-        converged=converged,
-        warnings=sentences,
-        block=block,
-        columns=tuple(column.name for column in series.source),
-        sequence_column=series.sequence_column,
-        missing_codes=(),
-        _cov=estimate.cov if converged and block is None else np.full_like(estimate.cov, np.nan),
-        _status=verdicts.statuses(estimate, constraints),
-    )
-    for sentence in fit.warnings:
-        warnings.warn(sentence, FitWarning, stacklevel=2)
-    return fit
+    fits, classified, smaller = {}, {}, None
+    for number, n_states in enumerate(orders or [most]):
+
+        def report(task: str, share: float, n_states: int = n_states, number: int = number) -> None:
+            if progress and orders:
+                progress(f"{n_states} states: {task.lower()}", (number + share) / len(orders))
+            elif progress:
+                progress(task, share)
+
+        layout, constraints, unseen = structure.build(
+            form,
+            n_states,
+            block,
+            single_rows and n_states > 1,
+            initial,
+            start,
+            tied,
+            fixed,
+            covariance,
+        )
+        if _any_order:
+            layout.numbering = replace(layout.numbering, penalty=0.0)
+        likelihood = Likelihood(layout, Passes(series, request.first_block, request.engine, True))
+        stages = Stages(likelihood, constraints, request.rng, request.max_steps, report)
+        with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
+            likelihood.require_possible(constraints.project(layout.plain_point()[None])[0])
+            nested = smaller and smaller[0].enlarged(smaller[1], n_states)
+            summit = stages.from_start(start.point) if start else stages.from_anywhere(nested)
+            top = summit.evaluation.permuted(layout.ordering(summit.evaluation.point))
+            classified[n_states] = likelihood.best_path_loglik(top.point) if orders else 0.0
+        summit, smaller = replace(summit, evaluation=top), (layout, top.point)
+        fits[n_states] = request.conclude(
+            likelihood, constraints, summit, stages.met_tied_values, unseen
+        )
+    return announced(selection.choose(fits, classified, "states") if orders else fits[most])

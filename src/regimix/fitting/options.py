@@ -1,6 +1,7 @@
 """Read and check the options of a fit."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ import pandas as pd
 from ..data import Column, select, suggestion
 from ..families import Family, Independent, MVNormal
 from ..models import HMM
+from ..models.base import Model
 from ..parameters import whole_number
 
 COVARIANCES = ("full", "diagonal", "spherical", "shared")
 _DIAGONAL = ("diagonal", "spherical")
 MOST_PARAMETERS = 5000  # memory grows as their square, and time as their cube
+_COPIED_CELLS = 1 << 18
 
 
 def choice(value: Any, name: str, choices: Sequence[str]) -> None:
@@ -21,12 +24,11 @@ def choice(value: Any, name: str, choices: Sequence[str]) -> None:
         raise ValueError(f"{name} cannot be {value!r}. {suggestion(value, choices)}")
 
 
-def block_length(block: Any, cov_type: str | None) -> int | None:
-    if block is not None and cov_type is not None:
-        raise ValueError(
-            "A split fit has no valid observed information. Leave out `cov_type` or `block`."
-        )
-    return None if block is None else whole_number(block, "block")
+def held(columns: list[Column]) -> list[Column]:
+    """A fit refers to its data, so small data is copied in case the user reuses its memory."""
+    if len(columns) * len(columns[0].values) > _COPIED_CELLS:
+        return columns
+    return [replace(column, values=column.values.copy()) for column in columns]
 
 
 def require_enough(n_observed: int, n_states: int) -> None:
@@ -70,7 +72,7 @@ def adapted_start(start: Any, covariance: str | None) -> HMM | None:
 
 
 def emission_form(
-    family: Any, states: Any, start: HMM | None, columns: list[Column], covariance: str | None
+    family: Any, states: Any, start: Model | None, columns: list[Column], covariance: str | None
 ) -> tuple[Family, int]:
     """The family to fit, with any table, and the number of states."""
     if start is None:
@@ -81,14 +83,14 @@ def emission_form(
         if isinstance(form, Independent)
         else form.name
     )
-    if family not in (None, own) or states not in (None, start.n_states):
+    if family not in (None, own) or states not in (None, form.n_states):
         raise ValueError(
-            f"`start` has the family {own!r} and {start.n_states} states. "
+            f"`start` has the family {own!r} and {form.n_states} states. "
             "Pass the same, or leave out `family` and `states`."
         )
     # This refuses data with no maximum, just as it does without a start.
     pooled_family(own, form.pick(columns), "diagonal" if _is_diagonal(form) else "full")
-    return form, start.n_states
+    return form, form.n_states
 
 
 def pooled_family(family: Any, columns: list[Column], covariance: str | None) -> Family:

@@ -1,10 +1,11 @@
 """What is free in an HMM, and which of its states can be told apart before seeing any data."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import Flags
 from ..constraints import Constraints
 from ..families import Family
 from ..models import HMM, chain, points
@@ -14,17 +15,23 @@ from ..models.points import Layout
 from . import naming, options
 
 
+class Structure(NamedTuple):
+    layout: Layout
+    constraints: Constraints
+    unseen: Flags  # what the likelihood cannot show, whatever the data
+
+
 def build(
     form: Family,
     n_states: int,
-    block: int | None,
+    block: Any,
     single_rows: bool,
     initial: Any,
     start: HMM | None,
     tied: Iterable[Any] | None,
     fixed: Mapping[str, Any] | None,
     covariance: str | None,
-) -> tuple[Layout, Constraints]:
+) -> Structure:
     """If the likelihood is one of `single_rows`, it shows no moves, and the model is a mixture."""
     parameters = points.parameters(form, n_states)
     layout = Layout(form, n_states, stationary=False, irreducible=True)
@@ -37,7 +44,7 @@ def build(
         raise ValueError('To fix part of the initial distribution, also pass initial="free".')
     repair = layout.repaired if known.keys() & set(tables.flat) else None
     if start is not None:
-        zeros = positions[layout.point(start) == 0].tolist()
+        zeros = positions[start.point == 0].tolist()
         known = {n: 0.0 for n in zeros if parameters[n].support == "probability"} | known
     ties = naming.ties(parameters, tied) + naming.covariance_ties(parameters, covariance)
     if single_rows and not known.keys() & set(transitions.flat):
@@ -51,11 +58,7 @@ def build(
         )
         initial = "free" if own else "stationary"
     layout.stationary = isinstance(initial, str) and initial == "stationary"
-    if not layout.irreducible and (layout.stationary or block):
-        raise ValueError(
-            "With these zeros some state can never be returned to, so the chain has no usable "
-            'stationary distribution. Pass initial="free" or a vector, and no `block`.'
-        )
+    require_stationary(layout, block)
     if layout.stationary:  # these entries are then only placeholders
         known |= dict.fromkeys(initials.tolist(), 1 / n_states)
     elif not isinstance(initial, str):
@@ -64,7 +67,15 @@ def build(
     constraints = Constraints(parameters, known, ties, repair)
     if start is None:
         layout.numbering = _numbering(layout, constraints)
-    return layout, constraints
+    return Structure(layout, constraints, single_rows & np.isin(positions, transitions))
+
+
+def require_stationary(layout: Layout, block: Any) -> None:
+    if not layout.irreducible and (layout.stationary or block):
+        raise ValueError(
+            "With these zeros some state can never be returned to (condition C1), so the chain has "
+            'no usable stationary distribution. Pass initial="free" or a vector, and no `block`.'
+        )
 
 
 def _numbering(layout: Layout, constraints: Constraints) -> Numbering:

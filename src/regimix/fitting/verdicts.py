@@ -2,12 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Flags
-from ..constraints import Constraints
 from ..estimation.newton import Summit
 from ..inference.covariance import Estimate
-from ..models import chain
-from ..models.points import Layout
 
 _MOST_NAMED = 24
 _FAILURES = {
@@ -16,12 +12,6 @@ _FAILURES = {
     "collapsed": "a state collapsed onto one value, where the likelihood is unbounded. "
     "Check for outliers, tie the spreads, use fewer states, or choose a family for discrete data",
 }
-
-
-def statuses(estimate: Estimate, constraints: Constraints) -> tuple[str, ...]:
-    fixed = np.isnan(estimate.cov.diagonal())
-    flags = [estimate.on_boundary, estimate.unidentified, fixed]
-    return tuple(np.select(flags, ["boundary", "unidentified", "fixed"], "estimated").tolist())
 
 
 def on_search(summit: Summit, met_tied_values: bool) -> list[str]:
@@ -37,45 +27,26 @@ def on_search(summit: Summit, met_tied_values: bool) -> list[str]:
     return []
 
 
-def on_chain(layout: Layout, estimate: Estimate, converged: bool, single_rows: bool) -> list[str]:
-    found = []
-    if single_rows:
-        found.append(
-            "Blocks or sequences of one row show no moves, so the transitions are not identified: "
-            "only the emissions and the states' shares are. Check `block` and the sequence ids."
-        )
-    moves = layout.split(estimate.point)[0] > 1e-3
-    if not converged and not chain.recurrent_states(moves).any():
-        found.append(
-            "Some states hardly ever lead to each other, which leaves the stationary distribution "
-            'ill defined. If the fit uses it, try initial="free", without blocks.'
-        )
-    if layout.is_out_of_order(estimate.point):
-        found.append(
-            "The states are not in order of their means, because `fixed`, `tied` or `initial` fit "
-            "far better this way. Check that they refer to the states you meant."
-        )
-    return found
+def on_parameters(estimate: Estimate, count: int) -> list[str]:
+    """On the first `count` parameters."""
 
-
-def on_parameters(estimate: Estimate, constraints: Constraints) -> list[str]:
-    def named(flags: Flags, with_values: bool = False) -> str:
+    def named(status: str, with_values: bool = False) -> str:
         names = [
-            constraints.parameters[n].name + (f" = {estimate.point[n]:g}" if with_values else "")
-            for n in np.flatnonzero(flags).tolist()
+            estimate.parameters[n].name + (f" = {estimate.point[n]:g}" if with_values else "")
+            for n in np.flatnonzero(estimate.status[:count] == status).tolist()
         ]
         more = len(names) - _MOST_NAMED
         return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
     found = []
-    if estimate.on_boundary.any():
+    if names := named("boundary", with_values=True):
         found.append(
-            f"On a boundary, with no standard error: {named(estimate.on_boundary, True)}. "
+            f"On a boundary, with no standard error: {names}. "
             "The other standard errors take these values as known."
         )
-    if estimate.unidentified.any():
+    if names := named("unidentified"):
         found.append(
-            f"Not identified by the data, with no standard error: {named(estimate.unidentified)}. "
+            f"Not identified by the data, with no standard error: {names}. "
             "A state may be empty, rarely seen, or like another. Try fewer states."
         )
     return found

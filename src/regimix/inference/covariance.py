@@ -1,61 +1,87 @@
-"""The inverse of the observed information, with a verdict on each parameter."""
+"""The covariance of an estimate, with a verdict on each parameter."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Integers
+from ..arrays import Array, Flags, Floats
 from ..constraints import Constraints
 from ..estimation.quadratic import FLAT, Quadratic
-from ..objective import Evaluation
+from ..objective import Evaluation, Objective, Variability
+from ..parameters import Parameter, bounds_of
+
+Spread = Callable[[Floats], Variability]  # of the axes along which the estimate is free
 
 
 @dataclass(frozen=True)
 class Estimate:
+    parameters: list[Parameter]
     point: Floats
-    loglik: float
     cov: Floats  # NaN where no standard error is valid
-    on_boundary: Flags
-    unidentified: Flags
-
-    def permuted(self, order: Integers) -> "Estimate":
-        flags = self.on_boundary[order], self.unidentified[order]
-        return Estimate(self.point[order], self.loglik, self.cov[np.ix_(order, order)], *flags)
+    status: Array  # "estimated", "fixed", "boundary" or "unidentified"
+    df: Floats  # of the intervals' t law
+    naive: Floats | None = None  # the inverse information, if `cov` is a sandwich around it
 
 
-def at_maximum(
-    top: Evaluation, constraints: Constraints, reported: Floats, jacobian: Floats, unseen: Flags
+class Peak:
+    """The objective around its maximum. Estimates on a boundary are put exactly on it and held
+    there, so the other standard errors are conditional on that."""
+
+    def __init__(self, top: Evaluation, constraints: Constraints) -> None:
+        self.whole = self.inner = model = Quadratic(top, constraints)
+        ends = model.on_bounds()
+        self.move = -model.basis[:, ends] @ model.distance[ends]
+        self.loglik = float(top.loglik + top.score @ self.move)
+        if ends.any():
+            held = np.isin(np.arange(len(top.point)), model.free[ends])
+            self.inner = Quadratic(top, constraints, held=held)
+        self.flat = self.inner.curvature < FLAT
+        # One standard error along each direction that the data identifies.
+        self.axes = self.inner.loadings[:, ~self.flat] / np.sqrt(self.inner.curvature[~self.flat])
+
+
+def estimate_at(
+    peak: Peak,
+    objective: Objective,
+    constraints: Constraints,
+    parameters: list[Parameter],
+    spread: Spread | None,
+    unseen: Flags = False,
 ) -> Estimate:
-    """`reported` is the point with its derived entries filled in, and `jacobian` its derivative.
-    The `unseen` entries are known to be beyond what the data can show.
+    """`parameters` are the reported ones. Those `unseen` are known to be beyond what the data can
+    show. Without a `spread`, the covariance is the inverse of the observed information."""
+    jacobian = objective.reported_slope(peak.inner.point)
+    point = objective.reported(peak.inner.point[None])[0] + jacobian @ peak.move
+    could_move = (jacobian @ peak.whole.basis).any(axis=1)
+    reach = (jacobian @ peak.inner.loadings) ** 2
+    still = ~reach.any(axis=1)
+    unidentified = reach[:, peak.flat].sum(axis=1) > 1e-3 * reach.sum(axis=1)
+    unidentified |= (abs(jacobian) @ peak.inner.uninformed > 1e-6) | (unseen & could_move)
 
-    Estimates on a boundary are put exactly on it and held there; the other standard errors are
-    conditional on that.
-    """
-    model = Quadratic(top, constraints)
-    zero = model.at_zero()
-    move = -model.basis[:, zero] @ top.point[model.free[zero]]
-    held = np.zeros(len(move), dtype=bool)
-    held[model.free[zero]] = True
-    could_move = (jacobian @ model.basis).any(axis=1)
-    if zero.any():
-        model = Quadratic(top, constraints, held=held)
+    # A derived value, such as a transient state's stationary probability, follows others to an end.
+    low, high = bounds_of(parameters)
+    bound = np.where(high - point < point - low, high, low)
+    closed = np.array([parameter.is_closed for parameter in parameters])
+    derived = np.concatenate([constraints.fixed, np.ones(len(point) - len(peak.move), dtype=bool)])
+    at_end = closed & (abs(point - bound) < 1e-11 * np.maximum(abs(bound), 1))
+    on_boundary = could_move & at_end & (still | derived)
 
-    loadings, flat = jacobian @ model.loadings, model.curvature < FLAT
-    spread = (loadings**2).sum(axis=1)
-    unidentified = (loadings[:, flat] ** 2).sum(axis=1) > 1e-3 * spread
-    unidentified |= abs(jacobian) @ model.uninformed > 1e-6
-    unidentified |= unseen & could_move
-    point = reported + jacobian @ move
-    # A derived probability, such as a transient state's stationary one, follows others to an end.
-    at_end = constraints.probability & (np.minimum(point, 1 - point) < 1e-11) | held
-    on_boundary = could_move & (at_end | (point == 0)) & ((spread == 0) | constraints.fixed)
-    point = np.where(on_boundary, abs(point.round()), point)
-
-    cov = loadings[:, ~flat] / model.curvature[~flat] @ loadings[:, ~flat].T
-    invalid = unidentified | on_boundary | (spread == 0)
+    loadings, naive, df = jacobian @ peak.axes, None, np.full(len(point), np.inf)
+    cov = loadings @ loadings.T
+    if spread is not None and loadings.size:
+        score, information, df[:] = spread(peak.axes)
+        influence = loadings
+        if information is not None:
+            sizes, directions = np.linalg.eigh(information)
+            lost = (loadings @ directions[:, sizes < FLAT]) ** 2
+            unidentified |= lost.sum(axis=1) > 1e-3 * cov.diagonal()
+            kept = directions[:, sizes >= FLAT]
+            influence = loadings @ kept / sizes[sizes >= FLAT] @ kept.T
+        naive, cov = influence @ loadings.T, influence @ score @ influence.T
+    invalid = unidentified | on_boundary | still
     cov[invalid] = cov[:, invalid] = np.nan
-    loglik = top.loglik + top.score @ move
-    return Estimate(
-        point, float(loglik), (cov + cov.T) / 2, on_boundary, unidentified & ~on_boundary
-    )
+    kinds = ["boundary", "unidentified", "fixed"]
+    status = np.select([on_boundary, unidentified, still], kinds, "estimated")
+    point = np.where(on_boundary, bound, point)
+    return Estimate(parameters, point, (cov + cov.T) / 2, status, df, naive)

@@ -20,7 +20,9 @@ def add_row_scores(
     r, k = scores.shape[:2]
     for run in range(len(out)):
         total = out[run]
-        for t in range(max(edges[run], first), last if run + 1 == len(out) else min(edges[run + 1], last)):
+        for t in range(
+            max(edges[run], first), last if run + 1 == len(out) else min(edges[run + 1], last)
+        ):
             for j in range(r):
                 gamma = smoothed[t, j]
                 for m in range(k):

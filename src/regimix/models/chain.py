@@ -10,7 +10,9 @@ from ..kernels.walk import follow
 RARE = 1e-3  # a fitted move that is less likely says little about the shape of the chain
 
 
-def walk(transition: Floats, initial: Floats, bounds: Integers, rng: np.random.Generator) -> Integers:
+def walk(
+    transition: Floats, initial: Floats, bounds: Integers, rng: np.random.Generator
+) -> Integers:
     """Draw states. A sequence starts from `initial` at each of `bounds` but the last."""
     cumulative = np.vstack([transition, initial]).cumsum(axis=1)
     path = np.empty(bounds[-1], dtype=np.intp)
@@ -43,13 +45,17 @@ def memory(transition: Floats) -> float:
     return 1 / (1 - moduli[moduli < 1 - 1e-9].max(initial=0.0))
 
 
-def dwell_and_share(transitions: Floats) -> tuple[Floats, Floats]:
-    """For a batch: the mean lengths of a stay, and the stationary law or NaN."""
-    leaving = (transitions * (1 - np.eye(transitions.shape[-1]))).sum(axis=-1)
+def dwell_times(transitions: Floats) -> Floats:
+    """For a batch: the mean length of a stay in each state."""
+    with np.errstate(divide="ignore"):
+        return 1 / (transitions * (1 - np.eye(transitions.shape[-1]))).sum(axis=-1)
+
+
+def shares(transitions: Floats) -> Floats:
+    """For a batch: the stationary distribution, or NaN if there are several."""
     share = irreducible_stationary(np.maximum(transitions, 1e-60))
     unique = [each.all() or recurrent_states(each).any() for each in transitions]
-    with np.errstate(divide="ignore"):
-        return 1 / leaving, np.where(np.c_[unique], share * (share > 1e-40), np.nan)
+    return np.where(np.c_[unique], share * (share > 1e-40), np.nan)
 
 
 def stationary(transition: Floats) -> Floats:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-import pandas as pd
 from ..arrays import Floats, Integers
 from ..data import as_columns
 from ..engines import Threads
@@ -107,7 +108,12 @@ class HMM(Model):
         return self.emission.sample(path, rng), path
 
     def asymptotic_cov(
-        self, block: int, *, cycles: int | None = None, seed: int | np.random.Generator | None = 0, threads: int | None = None
+        self,
+        block: int,
+        *,
+        cycles: int | None = None,
+        seed: int | np.random.Generator | None = 0,
+        threads: int | None = None,
     ) -> pd.DataFrame:
         """C(m) of Rydén's Theorem 4: the covariance of sqrt(blocks) * a split-data estimate's error.
 
@@ -124,7 +130,7 @@ class HMM(Model):
         start = ", stationary start" if self.starts_stationary else ""
         return f"Hidden Markov model: {self._contents('state')}{start}"
 
-    @property
+    @cached_property
     def layout(self) -> Layout:
         irreducible = bool(chain.recurrent_states(self.transition).all())
         return Layout(self.emission, self.n_states, self.starts_stationary, irreducible)
@@ -151,7 +157,9 @@ class HMM(Model):
         return dwell + [Parameter("stationary", "unit", j) for j in range(self.n_states)]
 
     def derive(self, points: Floats) -> Floats:
-        return np.hstack(chain.dwell_and_share(self.layout.split(points)[0]))
+        transitions, _, initial = self.layout.split(points)
+        share = initial if self.starts_stationary else chain.shares(transitions)
+        return np.hstack([chain.dwell_times(transitions), share])
 
     def describe(self) -> dict[str, Any]:
         return {

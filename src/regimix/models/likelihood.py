@@ -5,7 +5,7 @@ import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from .information import ScoreVariance, score_variance
 from .passes import Passes
 from .points import Layout
 from .rows import Rows
-from .series import Series
 from .starts import Proposals
 from .sweep import Batch, Sweep
 from .totals import Totals
@@ -36,6 +35,7 @@ class Likelihood(Searchable):
 
     layout: Layout
     passes: Passes
+    overhead = 3e4
 
     def __post_init__(self) -> None:
         series, block = self.passes.series, min(self.passes.block or _EM_BLOCK, _EM_BLOCK)
@@ -126,7 +126,9 @@ class Likelihood(Searchable):
         return out
 
     def sandwich(self, point: Floats, axes: Floats) -> Variability:
-        return long_run.variability(self.passes.series.bounds, partial(self.run_scores, point, axes))
+        return long_run.variability(
+            self.passes.series.bounds, partial(self.run_scores, point, axes)
+        )
 
     def expected(self, point: Floats, axes: Floats, rng: np.random.Generator) -> Floats:
         repeats = math.ceil(_EXPECTED_ROWS / 4 / self.n_rows)
@@ -141,8 +143,11 @@ class Likelihood(Searchable):
         passes = self.passes
         return replace(self, passes=Passes(passes.series, block, passes.engine, passes.reuse))
 
-    def on_data_of(self, other: Self) -> Self:
-        return replace(self, passes=other.passes)
+    def on_data_of(self, other: Any) -> Self:
+        return replace(self, passes=other.passes).split(self.passes.block)
+
+    def underlying(self, point: Floats, axes: Floats) -> tuple["Likelihood", Floats, Floats]:
+        return self, point, axes
 
     def reported(self, points: Floats) -> Floats:
         return self.layout.completed(points)
@@ -259,7 +264,9 @@ class Likelihood(Searchable):
         initial = totals.openings[:, 0] * (not self.layout.stationary)
         return totals.loglik, self.layout.join(gradient, totals.emission[..., : self._k], initial)
 
-    def _batched_totals(self, passes: Passes, at_once: int, points: Floats) -> tuple[Totals, Floats]:
+    def _batched_totals(
+        self, passes: Passes, at_once: int, points: Floats
+    ) -> tuple[Totals, Floats]:
         parts = []
         for first in range(0, len(points), at_once):
             group = points[first : first + at_once]
@@ -282,4 +289,6 @@ class Likelihood(Searchable):
         departures = np.vecdot(transition, totals.transition) + stationary * n_stationary
         n_starts = np.vecdot(initial, totals.openings[:, 0])[:, None]
         r = self.layout.n_states
-        return self.layout.join(departures.repeat(r, 1), totals.mass[..., : self._k], n_starts.repeat(r, 1))
+        return self.layout.join(
+            departures.repeat(r, 1), totals.mass[..., : self._k], n_starts.repeat(r, 1)
+        )

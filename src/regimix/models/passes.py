@@ -67,7 +67,9 @@ class Passes:
 
     def loglik(self, batch: Batch, space: Space = "linear") -> float:
         """For one model, without the family's constant."""
-        return self.run(batch, lambda s: s.lane_logliks.sum(), operator.add, both_ways=False, space=space)
+        return self.run(
+            batch, lambda s: s.lane_logliks.sum(), operator.add, both_ways=False, space=space
+        )
 
     def _cut(self, batch: Batch) -> list[Chunk]:
         if batch.size not in self._chunks:

@@ -50,6 +50,15 @@ class Layout:
         uniform = np.full((self.n_states, self.n_states), 1 / self.n_states)
         return self.join(uniform, self.family.table[[0] * self.n_states], uniform[0])
 
+    def enlarged(self, point: Floats, n_states: int) -> Floats:
+        """The same law with more states, which are copies of the commonest one."""
+        transition, table, initial = self.split(self.completed(point))
+        common = np.linalg.matrix_power(transition, 16).sum(axis=0).argmax()
+        states = np.r_[np.arange(self.n_states), np.full(n_states - self.n_states, common)]
+        copies = np.bincount(states)[states]
+        moves = transition[np.ix_(states, states)] / copies
+        return np.concatenate([moves, table[states], initial[states] / copies], axis=None)
+
     def completed(self, points: Floats) -> Floats:
         """With any stationary start filled in."""
         points = points.copy()

@@ -22,6 +22,7 @@ from .points import Layout
 from .series import Series
 
 CYCLES = 20_000
+NEVER = 1e-9  # a less likely move is on the boundary
 _N_RUNS = 16  # independent runs of cycles, whose spread gives the Monte Carlo error
 _MOVES = 400  # how often the rarest move should be seen
 _MOST_CELLS = 1 << 25  # rows x states, for a default number of cycles
@@ -56,16 +57,17 @@ def default_cycles(transition: Floats, block: int) -> int:
     """20,000, but more if some move is rare, and fewer if the blocks are very long."""
     share = chain.stationary(transition)
     moves = share[:, None] * transition
-    wanted = max(CYCLES * block / share.max(), _MOVES / moves[transition > 1e-9].min())
+    wanted = max(CYCLES * block / share.max(), _MOVES / moves[transition > NEVER].min())
     return math.ceil(min(wanted, _MOST_CELLS / len(share)) * share.max() / block - 1e-6)
 
 
-def obstacle(transition: Floats, block: int, cycles: int) -> str | None:
+def obstacle(transition: Floats, block: int, cycles: int | None = None) -> str | None:
     """Why the theorem does not hold, or that many cycles cannot show it."""
     if not chain.recurrent_states(transition).all():
         return "some state can never be returned to (condition C1)"
     if math.gcd(block, period := chain.period(transition)) > 1:
         return f"blocks of {block} share a factor with the chain's period, {period}"
+    cycles = cycles or default_cycles(transition, block)
     if cycles < 20 * _N_RUNS:
         return f"{cycles:,} cycles of blocks of {block:,} are too few"
     if cycles * block < 50 * chain.stationary(transition).max() * chain.memory(transition):
@@ -106,7 +108,9 @@ def _run(
     state, unfinished = i0, np.zeros(axes.shape[1])
     while quota:
         n_blocks = min(int(1.2 * (quota + _PIECE / 16 / m) / share[i0]), _PIECE // m) + 1
-        path = chain.walk(transition, np.eye(len(share))[state], np.array([0, n_blocks * m + 1]), rng)
+        path = chain.walk(
+            transition, np.eye(len(share))[state], np.array([0, n_blocks * m + 1]), rng
+        )
         closing = np.flatnonzero(path[m::m] == i0)[:quota]  # the blocks that end a cycle
         quota -= len(closing)
         n_blocks, state = n_blocks if quota else closing[-1] + 1, path[-1]

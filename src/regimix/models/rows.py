@@ -28,7 +28,9 @@ class Rows:
         self.sweep, tiles = sweep, sweep.tiles
         r, k = sweep.batch.n_states, len(sweep.batch.family.entries)
         self.n_own = tiles.rows.stop - tiles.rows.start
-        self.count = self.n_own + bool(tiles.remaining[-1])  # the move across a closing seam is ours
+        self.count = self.n_own + bool(
+            tiles.remaining[-1]
+        )  # the move across a closing seam is ours
         self.n_entries = r * (r + k + 3)
 
         self.smoothed, self.filtered = scratch("by_row", 2, self.n_own + 1, r)

@@ -6,6 +6,7 @@ The split-data estimate is consistent on any subset of blocks, so excerpts will 
 import numpy as np
 
 from ..arrays import Floats, Integers
+from ..calendar import Timeline
 from . import chain
 from .blocks import Blocks
 from .passes import Passes
@@ -38,7 +39,7 @@ def simulate(
     path = chain.walk(transition, initial, bounds, rng)
     shape = [np.tile(column, repeats) for column in like.columns]
     columns = layout.family.with_table(table).redraw(path, shape, rng)
-    return Series(columns, bounds, np.zeros(len(bounds) - 1, dtype=bool))
+    return Series(columns, Timeline(bounds), np.zeros(len(bounds) - 1, dtype=bool))
 
 
 def _worst_blocks(sweep: Sweep) -> tuple[Integers, Floats]:

@@ -21,16 +21,15 @@ def table(
     engine: Threads,
 ) -> pd.DataFrame:
     layout, transition = replace(layout, stationary=True), layout.split(point)[0]
-    if layout.irreducible:
-        cycles = cycles or regeneration.default_cycles(transition, block)
-    if reason := regeneration.obstacle(transition, block, cycles or 0):
+    if reason := regeneration.obstacle(transition, block, cycles):
         raise ValueError(
             f"Theorem 4 gives no covariance here, because {reason}. Change the model, `block` or "
-            '`cycles`, or fit the exact likelihood.'
+            "`cycles`, or fit the exact likelihood."
         )
+    cycles = cycles or regeneration.default_cycles(transition, block)
     constraints = usual_constraints(layout, point)
     basis = constraints.basis(point)[1]
-    simulated = regeneration.simulate(layout, point, basis, block, cycles or 0, rng, engine)
+    simulated = regeneration.simulate(layout, point, basis, block, cycles, rng, engine)
     if _is_singular(simulated.A.mean(axis=0)):
         raise ValueError(
             f"The matrix A is singular: blocks of {block} do not identify every parameter "

@@ -1,0 +1,159 @@
+"""What `fit_hmm` and `fit_custom` share: the block length, the kind of covariance, and the result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Flags, Floats
+from ..constraints import Constraints
+from ..engines import Threads
+from ..estimation.newton import Summit, maximise
+from ..inference.covariance import Peak, Spread
+from ..models import HMM, block_length, regeneration
+from ..models.custom import Custom
+from ..models.likelihood import Likelihood
+from ..objective import Variability
+from ..parameters import Parameter, whole_number
+from . import conditions, options
+from .conclusion import COV_TYPES, conclude
+from .hmm_result import HMMFit
+
+_FEW_BLOCKS = 10  # in shorter sequences, the blocks' ends and neighbours differ too much
+
+
+@dataclass(frozen=True)
+class Request:
+    block: Any
+    cov_type: str | None
+    max_steps: int
+    rng: np.random.Generator
+    engine: Threads
+
+    @classmethod
+    def of(cls, block: Any, cov_type: Any, max_steps: int, seed: Any, engine: Threads) -> "Request":
+        if isinstance(block, str):
+            options.choice(block, "block", ["auto"])
+        elif block is not None:
+            block = whole_number(block, "block")
+        if cov_type is not None:
+            options.choice(cov_type, "cov_type", COV_TYPES)
+        if block is not None and cov_type == "observed":
+            raise ValueError(
+                "A split fit has no valid observed information. Leave out `cov_type` or `block`."
+            )
+        return cls(block, cov_type, max_steps, np.random.default_rng(seed), engine)
+
+    @property
+    def first_block(self) -> int | None:
+        """An automatic block is chosen from the exact fit."""
+        return None if self.block == "auto" else self.block
+
+    def conclude(
+        self,
+        objective: Likelihood | Custom,
+        constraints: Constraints,
+        summit: Summit,
+        met_tied_values: bool = False,
+        unseen: Flags = False,
+        added: Sequence[Parameter] = (),
+    ) -> HMMFit:
+        notes, block = [], self.first_block
+        with np.errstate(all="ignore"):
+            if self.block == "auto":
+                top = summit.evaluation
+                exact = objective.underlying(top.point, Peak(top, constraints).axes)
+                block = block_length.shortest(*exact, self.rng)
+                notes.append(
+                    f"Blocks of {block} give intervals within about 5% of the exact fit's."
+                )
+                summit = maximise(objective.split(block), constraints, top.point, self.max_steps)
+            objective = objective.split(block)  # afresh, so that the fit holds no tiles
+            likelihood, point, _ = objective.underlying(
+                summit.evaluation.point, np.empty((len(constraints.parameters), 0))
+            )
+        cov_type, spread = self.cov_type or "observed", None
+        if block is not None:
+            cov_type, spread = self._split_covariance(
+                objective, summit, likelihood, point, np.any(unseen), notes
+            )
+        fields = conclude(
+            objective,
+            constraints,
+            summit,
+            lambda reported: HMM.at(likelihood.layout, reported[-len(point) :]),
+            cov_type,
+            self.rng,
+            self.engine,
+            met_tied_values=met_tied_values,
+            spread=spread,
+            unseen=unseen,
+            added=added,
+        )
+        series, estimate = likelihood.passes.series, fields["_uncertainty"].estimate
+        found = conditions.on_chain(
+            likelihood.layout, fields["model"], fields["converged"], np.any(unseen)
+        )
+        if block is not None and fields["converged"] and not np.any(unseen):
+            found += conditions.on_split(fields["model"], estimate, block)
+        fields["warnings"] = [*series.warnings, *found, *fields["warnings"]]
+        return HMMFit(
+            **fields,
+            n=series.n_observed,
+            notes=series.notes + notes,
+            columns=tuple(column.name for column in series.source),
+            is_likelihood=block is None,
+            data=series,
+            block=block,
+            sequence_column=series.sequence_column,
+        )
+
+    def _split_covariance(
+        self,
+        objective: Likelihood | Custom,
+        summit: Summit,
+        likelihood: Likelihood,
+        point: Floats,
+        single_rows: Flags,
+        notes: list[str],
+    ) -> tuple[str, Spread | None]:
+        """Theorem 4's where it holds, and otherwise the sandwich."""
+        if self.cov_type == "sandwich" or summit.stop != "maximum":
+            return "sandwich", None
+        layout, block = likelihood.layout, likelihood.passes.block or 1
+        transition = layout.split(point)[0]
+        transition = transition * (transition > regeneration.NEVER)
+        reason = "single rows show no moves" if single_rows else _unlike_blocks(likelihood, block)
+        if reason := reason or regeneration.obstacle(transition, block):
+            if self.cov_type == "expected":
+                raise ValueError(f'Theorem 4 does not apply, as {reason}. Use cov_type="sandwich".')
+            notes.append(f"Theorem 4 does not apply, as {reason}.")
+            return "sandwich", None
+
+        def spread(axes: Floats) -> Variability:
+            axes = objective.underlying(summit.evaluation.point, axes)[2]
+            count = regeneration.default_cycles(transition, block)
+            cycles = regeneration.simulate(layout, point, axes, block, count, self.rng, self.engine)
+            notes.append(
+                f"The standard errors are Theorem 4's, from {cycles.count:,} simulated cycles, with "
+                f"Monte Carlo errors of up to {np.nanmax(cycles.error(axes)):.1%}."
+            )
+            n_cycles = likelihood.n_rows / block * cycles.share
+            return Variability(n_cycles * cycles.V.mean(axis=0), n_cycles * cycles.A.mean(axis=0))
+
+        return "expected", spread
+
+
+def _unlike_blocks(likelihood: Likelihood, block: int) -> str | None:
+    series = likelihood.passes.series
+    lengths = np.diff(series.bounds)
+    if any(column.dtype.kind == "f" and np.isnan(column.min()) for column in series.columns):
+        return "the data has gaps"
+    if any(np.ptp(sizes) for sizes in series.source[0].sizes.values()):
+        return "the rows differ in their trials or exposure"
+    if not likelihood.layout.stationary:
+        return "the chain does not start from its stationary law"
+    if lengths.mean() < block * (_FEW_BLOCKS if len(lengths) > 1 else 1):
+        return "the sequences hold few blocks"
+    return None

@@ -1,0 +1,49 @@
+"""Choose among numbers of states or classes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from ..parameters import whole_number
+from .result import Fit
+
+Result = TypeVar("Result", bound=Fit)
+_MOST_ORDERS = 100
+
+
+def orders(given: Any, name: str) -> list[int] | None:
+    """The orders to compare, from small to large, or None if one is `given`."""
+    if not isinstance(given, Iterable) or isinstance(given, str):
+        return None
+    listed = [order for order, _ in zip(given, range(_MOST_ORDERS + 1), strict=False)]
+    if not 0 < len(listed) <= _MOST_ORDERS:
+        raise ValueError(f"Give {name} from 1 to {_MOST_ORDERS} numbers, such as range(1, 5).")
+    return sorted({whole_number(order, name) for order in listed})
+
+
+def choose(fits: Mapping[int, Result], classified: Mapping[int, float], name: str) -> Result:
+    """The converged fit with the lowest BIC, with the table that compares them all.
+
+    `classified` is each one's log-likelihood of the data together with its likeliest labels.
+    """
+    rows = [
+        {
+            "loglik": fit.loglik,
+            "n_params": fit.n_params,
+            "aic": fit.aic,
+            "bic": fit.bic,
+            "icl": fit.bic + 2 * (fit.loglik - classified[order]),
+            "converged": fit.converged,
+            "warnings": " ".join(fit.warnings),
+        }
+        for order, fit in fits.items()
+    ]
+    table = pd.DataFrame(rows, pd.Index(list(fits), name=name))
+    best = min(fits, key=lambda order: (not fits[order].converged, fits[order].bic))
+    note = f"BIC chose {name} = {best}"
+    note += (
+        ", the most that was tried. More may fit better." if best == max(fits) > min(fits) else "."
+    )
+    return replace(fits[best], comparison=table, notes=[*fits[best].notes, note])

@@ -1,0 +1,68 @@
+"""Coordinates without constraints, in which a maximum is the origin and its Hessian is -I."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..constraints import Constraints
+from ..estimation.em import admissible
+from ..estimation.quadratic import FLAT, Quadratic
+from ..objective import Evaluation, Objective, Scores
+from .scales import Roots
+
+
+@dataclass(frozen=True)
+class Chart:
+    objective: Objective
+    constraints: Constraints
+    top: Evaluation
+    map: Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]  # an engine's
+
+    def points(self, x: Floats) -> Floats:
+        return self.constraints.normalise(self.roots.values(self._origin + x @ self.tangent.T))
+
+    def evaluate(self, scores: Scores, x: Floats) -> tuple[Floats, Floats]:
+        """The log-likelihoods, with -inf outside the model, and their gradients in `x`."""
+        roots = self._origin + x @ self.tangent.T
+        loose = self.roots.values(roots)
+        points = self.constraints.normalise(loose)
+        allowed = admissible(self.objective, self.constraints, points)
+        loglik, score = scores(np.where(allowed[:, None], points, self.top.point))
+        score = self.constraints.before_normalising(loose, score * ~self.constraints.fixed)
+        gradient = score * self.roots.slope(roots) @ self.tangent
+        allowed &= np.isfinite(loglik) & np.isfinite(gradient).all(axis=1)
+        return np.where(allowed, loglik, -np.inf), np.where(allowed[:, None], gradient, 0.0)
+
+    @cached_property
+    def roots(self) -> Roots:
+        return Roots(self.constraints.parameters)
+
+    @cached_property
+    def tangent(self) -> Floats:
+        """(parameters, d): the change in each parameter's root along each coordinate."""
+        model, slope = self._quadratic, self.roots.slope(self._origin)
+        axes = model.loadings / np.sqrt(np.where(model.curvature < FLAT, 0.01, model.curvature))
+        return axes / np.where(slope == 0, np.inf, slope)[:, None]
+
+    @cached_property
+    def inward(self) -> Floats:
+        """A step of about one unit off every boundary. On one, no gradient shows the way off."""
+        model = self._quadratic
+        rows = model.free[model.on_bounds()]
+        away = (
+            self.tangent[rows]
+            * (model.side[model.on_bounds()] * np.sign(self.roots.span[rows]))[:, None]
+        )
+        return np.linalg.pinv(away) @ np.linalg.norm(away, axis=1)
+
+    @cached_property
+    def _quadratic(self) -> Quadratic:
+        return Quadratic(self.top, self.constraints)
+
+    @cached_property
+    def _origin(self) -> Floats:
+        return self.roots.of(self.top.point)
