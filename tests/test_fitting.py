@@ -150,7 +150,7 @@ def test_intervals_stay_in_range_and_cover():
         lower, upper = fit.conf_int().loc[[*SWITCHES, *fit.params.index[4:8]]].to_numpy().T
         covered += ((lower < truth) & (truth < upper)).mean() / 100
     assert 0.92 < covered < 0.98  # three standard errors of 600 trials
-    wide = rx.fit_hmm(Y[:60], "normal", 2).conf_int(0.999999).filter(regex="^[tsi]", axis=0)
+    wide = rx.fit_hmm(Y[:60], "normal", 2).conf_int(0.999999, "wald").filter(regex="^[tsi]", axis=0)
     assert (wide > 0).all(axis=None)
     assert (wide.filter(regex="^[ti]", axis=0) < 1).all(axis=None)
 

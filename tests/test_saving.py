@@ -52,7 +52,7 @@ def test_version_1_still_opens():
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda d: d.update(version=2), "Upgrade regimix"),
+        (lambda d: d.update(version=3), "Upgrade regimix"),
         (lambda d: d.pop("format"), "not a whole saved fit"),
         (lambda d: d.pop("cov"), "'cov' is missing"),
         (lambda d: d["cov"].pop(), "must cover 8 parameters"),

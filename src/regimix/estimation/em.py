@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Flags, Floats
-from ..objective import Objective, Searchable
 from ..constraints import Constraints
+from ..objective import Objective, Searchable
 
 _SETTLED = 0.003  # a run that gains less log-likelihood in a step has arrived
 _HORIZON = 25  # a run is dropped if this many steps at its pace would leave it...

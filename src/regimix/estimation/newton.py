@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from ..arrays import Floats
-from ..objective import FINE, Evaluation, Objective, Searchable
 from ..constraints import Constraints
+from ..objective import FINE, Evaluation, Objective, Searchable
 from .em import admissible, climb
 from .quadratic import Quadratic
 

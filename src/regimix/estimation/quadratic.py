@@ -12,8 +12,8 @@ really holds: a number from 0 to 1 at a maximum, whatever the units.
 import numpy as np
 
 from ..arrays import Flags, Floats
-from ..objective import Evaluation
 from ..constraints import Constraints, margin
+from ..objective import Evaluation
 
 FLAT = 2e-5  # a smaller curvature cannot be told from 0
 _NO_DATA = 1e-6  # a parameter with less weight than this is left where it is

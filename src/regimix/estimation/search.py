@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import Floats
-from ..objective import Evaluation, Searchable
 from ..constraints import Constraints
+from ..objective import Evaluation, Searchable
 from .em import Runs, climb
 from .newton import Summit, maximise
 

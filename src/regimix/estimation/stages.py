@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
-from ..objective import Evaluation, Searchable
 from ..constraints import Constraints
+from ..objective import Evaluation, Searchable
 from .em import climb
 from .newton import Summit, maximise
 from .search import Search

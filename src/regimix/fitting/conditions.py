@@ -41,8 +41,9 @@ def on_split(model: HMM, estimate: Estimate, block: int) -> list[str]:
     period = chain.period(model.transition > chain.RARE)
     if math.gcd(block, period) > 1:
         found.append(
-            f"The chain has period {period}, which shares a factor with the block length, so blocks "
-            f"begin in the same phases and the estimates are biased. Use block={block - block % period + 1 + period}, or no blocks."
+            f"The chain has period {period}, which shares a factor with the block length. Blocks "
+            "then begin in the same phases, and the estimates are biased. "
+            f"Use block={(block // period + 1) * period + 1}, or no blocks."
         )
     if pair := _alike(model, estimate):
         short = f" Blocks under {2 * r} rows may not even fix the series' law." * (block < 2 * r)
@@ -53,11 +54,13 @@ def on_split(model: HMM, estimate: Estimate, block: int) -> list[str]:
         )
     if "unidentified" in estimate.status:
         found.append(
-            "The matrix A of Theorem 4 is singular: some change in the parameters leaves the blocks' law as it is."
+            "The matrix A of Theorem 4 is singular: some change in the parameters leaves the "
+            "blocks' law as it is."
         )
     if "boundary" in estimate.status:
         found.append(
-            "Theorem 4 holds only inside the parameters' range (condition C7), so the intervals on a boundary are one-sided."
+            "Theorem 4 holds only inside the parameters' range (condition C7), so the "
+            "intervals on a boundary are one-sided."
         )
     return found
 

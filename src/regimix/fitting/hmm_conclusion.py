@@ -1,4 +1,4 @@
-"""What `fit_hmm` and `fit_custom` share: the block length, the kind of covariance, and the result."""
+"""What `fit_hmm` and `fit_custom` share: the block length, the covariance and the result."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -136,8 +136,8 @@ class Request:
             count = regeneration.default_cycles(transition, block)
             cycles = regeneration.simulate(layout, point, axes, block, count, self.rng, self.engine)
             notes.append(
-                f"The standard errors are Theorem 4's, from {cycles.count:,} simulated cycles, with "
-                f"Monte Carlo errors of up to {np.nanmax(cycles.error(axes)):.1%}."
+                f"The standard errors are Theorem 4's, from {cycles.count:,} simulated cycles, "
+                f"with Monte Carlo errors of up to {np.nanmax(cycles.error(axes)):.1%}."
             )
             n_cycles = likelihood.n_rows / block * cycles.share
             return Variability(n_cycles * cycles.V.mean(axis=0), n_cycles * cycles.A.mean(axis=0))

@@ -132,8 +132,8 @@ class Uncertainty:
                 return intervals.profile(self.checked_chart("A profile"), values, level, wanted)
         elif self.kept.get((0.95, "auto"), plain).method != "wald":
             warnings.warn(
-                "This fit needs profile intervals, but has no data, so these are Wald intervals and "
-                "may be too narrow. Fit the data again with `start=fit.model`.",
+                "This fit needs profile intervals, but has no data, so these are Wald intervals "
+                "and may be too narrow. Fit the data again with `start=fit.model`.",
                 FitWarning,
                 stacklevel=5,
             )

@@ -50,7 +50,7 @@ class Profile:
 
         u = (self._roots_at(x) - self.centre) / (self.se + 1e-300)
         u = np.where(open_ended[:, None] & (abs(u) > _FAR / 10), u * np.inf, u)
-        own = leaders.searchsorted(leader[usable]) + [[0], [len(leaders)]]
+        own = leaders.searchsorted(leader[usable]) + np.array([[0], [len(leaders)]])
         ends[:, usable] = np.sort(u[own, usable], axis=0)
         return self._ends(ends)
 

@@ -115,7 +115,7 @@ class HMM(Model):
         seed: int | np.random.Generator | None = 0,
         threads: int | None = None,
     ) -> pd.DataFrame:
-        """C(m) of Rydén's Theorem 4: the covariance of sqrt(blocks) * a split-data estimate's error.
+        """C(m) of Rydén's Theorem 4: the covariance of sqrt(blocks) * a split fit's error.
 
         It is simulated from 20,000 `cycles`, or more if some move is rare and fewer if blocks are
         very long. `attrs["error"]` holds each standard deviation's relative Monte Carlo error.

@@ -1,8 +1,8 @@
 """The variance of a sum of scores that depend on their neighbours, without a model for that.
 
 Low-frequency cosine transforms of a stationary series are nearly independent, and each has the
-variance of its scaled sum. The mean of ν of their outer products gives intervals a t law with ν
-degrees of freedom (the equal-weighted cosine estimator of Lazarus, Lewis, Stock and Watson, 2018).
+variance of its scaled sum. The mean of their outer products gives intervals a t law, with a degree
+of freedom for each. This is known as the equal-weighted cosine estimator.
 """
 
 from collections.abc import Callable
