@@ -89,9 +89,8 @@ class Constraints:
         A distribution's largest entry takes up the slack, which keeps it far from a boundary.
         """
         basis = np.eye(len(point))
-        slack = (self._rows * (1 + point)).argmax(axis=1)
-        members = np.flatnonzero(self._in_row)
-        basis[slack[self._rows[:, members].argmax(axis=0)], members] -= 1.0
+        rows, members = self._rows.nonzero()
+        basis[(self._rows * (1 + point)).argmax(axis=1)[rows], members] -= 1.0
         for follower in np.flatnonzero(self._follows):
             basis[:, self.leader[follower]] += basis[:, follower]
         free = np.flatnonzero(basis.any(axis=0) & ~self.fixed & ~self._follows)
