@@ -190,7 +190,7 @@ def test_labels_that_look_alike_are_reported():
     notes = []
     labels = categories(pd.Series(["corn", "oats", "Corn."], name="crop"), notes)
     assert labels.tolist() == ["corn", "oats", "Corn."]
-    assert notes == ['Column "crop" is "Corn." in row 3, which was kept apart from "corn".']
+    assert '"Corn." in row 3, which was kept apart from "corn"' in notes[0]
 
 
 def test_absent_file(tmp_path):
@@ -226,6 +226,7 @@ def test_only_reads_the_one_other_column_first(read):
         ("a;b\n1;2\n", "numbers", '"a", "b". Pass --column'),
         ("Title\na,b\n1,2\n", "numbers", '"a", "b". Pass --column'),
         ("1.5\nNA\n2.5\n", "numbers", "add a header"),
+        ("# Exported\nbase\n" + "G\nA\n" * 5, "labels", "title or a value"),
         ("G\nA\nG\n", "labels", "title or a value"),
         ("Title\n\nbase\nG\n", "labels", "title or a value"),
     ],
@@ -233,6 +234,10 @@ def test_only_reads_the_one_other_column_first(read):
 def test_only_refuses_to_choose(read, content, only, message):
     with pytest.raises(ValueError, match=message):
         read(content, only=only)
+
+
+def test_a_title_right_above_an_unnamed_header_is_reported(read):
+    assert "may be a title" in read("Phage\nbase\n" + "G\nA\n" * 5, only="labels")[1][0]
 
 
 def test_standard_input(monkeypatch):

@@ -1,4 +1,4 @@
-"""Notice a first or last row that is not data: units, totals or a footer."""
+"""Notice a first or last row that is not data: a title, units, totals or a footer."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -29,6 +29,20 @@ def check_ends(frame: pd.DataFrame, body: Body, asked: Collection[int], notes: l
             if any(cell for position, cell in enumerate(row) if position in asked):
                 raise ValueError(f"{found}. Delete it if it holds units or a remark.")
             notes.append(f"{found}, and was read as missing. Delete it if it is not data.")
+
+
+def check_guessed_header(name: str, labels: pd.Series, notes: list[str]) -> None:
+    """Above labels, a header that nobody named looks like a title, and like a label."""
+    doubt = (
+        f'"{name}" may be a title or a value rather than a header. Pass --column with '
+        "the name of the column, after adding a header row if there is none."
+    )
+    first_is_alone = labels.eq(labels.iloc[0]).sum() == 1 and len(labels) > 2 * labels.nunique()
+    is_comment = first_is_alone and name.startswith(("#", "```"))
+    if is_comment or labels.eq(name).any() or labels.isna().iloc[0]:
+        raise ValueError(doubt)
+    if first_is_alone:
+        notes.append(doubt)
 
 
 def _check_total(frame: pd.DataFrame, word: str, notes: list[str]) -> None:

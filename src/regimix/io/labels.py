@@ -14,6 +14,7 @@ from .header import fold
 from .numerals import MISSING
 
 _MARKERS = MISSING - {"none", "-", "--"}  # those three are ordinary labels too
+_ALIKE = "Spell them alike if they are one label."
 
 
 def tidy(cells: pa.ChunkedArray, name: str, notes: list[str]) -> pd.Series:
@@ -61,7 +62,7 @@ def categories(
     alike: dict[str, str] = {}
     for text in () if numeric else numbers:
         if (first := alike.setdefault(fold(text).rstrip("."), text)) != text:
-            notes.append(f'{place(text)}, which was kept apart from "{first:.40}".')
+            notes.append(f'{place(text)}, which was kept apart from "{first:.40}". {_ALIKE}')
             break
 
     labels = [

@@ -10,7 +10,7 @@ from typing import Literal
 import pandas as pd
 
 from . import arrays
-from .ends import check_ends
+from .ends import check_ends, check_guessed_header
 from .header import find_header
 from .labels import tidy
 from .numerals import parse_numbers
@@ -64,11 +64,8 @@ def read_columns(
         raise ValueError("The file has a header but no rows of data.")
     columns = {name: tidy(cells.pop(name), name, notes) for name in labels}
     for name in columns.keys() & other:
-        if body.first_rows and (columns[name].eq(name).any() or columns[name].isna().iloc[0]):
-            raise ValueError(
-                f'"{name}" may be a title or a value rather than a header. Pass --column with '
-                "the name of the column, after adding a header row if there is none."
-            )
+        if body.first_rows:
+            check_guessed_header(name, columns[name], notes)
     columns |= parse_numbers(cells, decimal, missing, prefer_point=body.prefer_point, notes=notes)
     frame = pd.DataFrame({name: columns[name] for name in positions}, copy=False)
     check_ends(frame, body, positions.values(), notes)
