@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -65,6 +67,32 @@ def test_an_interrupt_between_two_moves_restores_the_folder(tmp_path, monkeypatc
     assert contents(tmp_path) == old
     write_both(tmp_path)
     assert contents(tmp_path) == {"a": "new", "b": "new", "c": "old"}
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "threading.Thread(target=threading.Event().wait).start(); press()",  # it never ends
+        "with atomic.replacing('fit.json') as handle: handle.write('{'); press()",
+    ],
+)
+def test_ctrl_c_waits_for_no_thread_and_leaves_no_file(tmp_path, work):
+    script = f"""
+import signal, threading, typer
+from regimix import atomic
+from regimix.cli.interrupt import stopping_at_once
+def press():
+    signal.raise_signal(signal.SIGINT)
+def command():
+    {work}
+signal.signal(signal.SIGINT, signal.default_int_handler)
+with stopping_at_once():
+    typer.run(command)
+"""
+    run = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, timeout=60
+    )
+    assert (run.returncode, run.stderr, contents(tmp_path)) == (130, b"", {})
 
 
 def test_outputs_replace_neither_an_input_nor_each_other(tmp_path):

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+_in_use: set[Path] = set()
+
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
@@ -47,6 +49,10 @@ def together(folder: str | os.PathLike[str]) -> Iterator[Path]:
             new.rename(target)
 
 
+def is_writing() -> bool:
+    return bool(_in_use)
+
+
 def _swap(new: Path, folder: Path, old: Path) -> None:
     """Move the files of `new` into `folder`, or else put back those that were there."""
     names = os.listdir(new)
@@ -76,6 +82,7 @@ def _scratch(parent: Path, destination: str | os.PathLike[str]) -> Iterator[Path
     """A private folder on the destination's disk, from where a move is one step."""
     scratch = parent / f".{secrets.token_hex(8)}.tmp"
     try:
+        _in_use.add(scratch)
         scratch.mkdir(mode=0o700)
         yield scratch
     except OSError as error:
@@ -84,3 +91,4 @@ def _scratch(parent: Path, destination: str | os.PathLike[str]) -> Iterator[Path
         raise OSError(error.errno, error.strerror, str(destination)) from None
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+        _in_use.discard(scratch)
