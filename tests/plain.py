@@ -12,7 +12,27 @@ def log(x):
         return np.log(x)
 
 
-def log_densities(emission, y):
+def scipy_law(family, size=1):
+    """A family of one column as SciPy has it. `size` is the trials or exposure, as a column."""
+    f = family
+    return {
+        "poisson": lambda: stats.poisson(f.rate * size),
+        "negbinomial": lambda: stats.nbinom(
+            1 / f.dispersion, 1 / (1 + f.dispersion * f.mean * size)
+        ),
+        "binomial": lambda: stats.binom(f.trials or size, f.prob),
+        "exponential": lambda: stats.expon(scale=1 / f.rate),
+        "normal": lambda: stats.norm(f.mean, f.sd),
+        "student": lambda: stats.t(f.df, f.mean, f.scale),
+        "gamma": lambda: stats.gamma(f.mean**2 / f.sd**2, scale=f.sd**2 / f.mean),
+        "lognormal": lambda: stats.lognorm(f.sdlog, scale=np.exp(f.meanlog)),
+        "beta": lambda: stats.beta(f.mean * f.concentration, (1 - f.mean) * f.concentration),
+        "vonmises": lambda: stats.vonmises(f.concentration, f.mean),
+        "gumbel": lambda: stats.gumbel_r(f.mode, f.scale),
+    }[family.name]()
+
+
+def log_densities(emission, y, size=1):
     """(n, states) by SciPy, with 0 for what is missing."""
     if emission.name == "independent":
         columns = (
@@ -34,12 +54,13 @@ def log_densities(emission, y):
                 )
                 out[rows, j] = law.logpdf(y[rows][:, seen])
         return out
-    y = y[:, None]
-    out = {
-        "poisson": lambda: stats.poisson.logpmf(y, emission.rate),
-        "exponential": lambda: stats.expon.logpdf(y, scale=1 / emission.rate),
-        "normal": lambda: stats.norm.logpdf(y, emission.mean, emission.sd),
-    }[emission.name]()
+    y, inflated = y[:, None], emission.name.startswith("zero-inflated")
+    law = scipy_law(emission.family if inflated else emission, size)
+    discrete = hasattr(law, "logpmf")
+    out = law.logpmf(y) if discrete else law.logpdf(y)
+    if inflated:
+        at_zero = emission.zero_mass + (1 - emission.zero_mass) * (law.pmf(0) if discrete else 0)
+        out = np.where(y == 0, log(at_zero), log(1 - emission.zero_mass) + out)
     return np.where(np.isnan(y), 0.0, out)
 
 

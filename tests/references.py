@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 FOLDER = Path(__file__).parents[2] / "shared" / "data" / "series"
-FAMILIES = {"poisson", "exponential", "normal", "categorical"}
+FAMILIES = {"poisson", "exponential", "normal", "categorical", "gamma"}
+FAMILIES |= {"zero_inflated_gamma", "von_mises"}
 
 
 def cases():

@@ -6,21 +6,21 @@ import pytest
 from numpy.testing import assert_allclose
 from zoo import CHAINS, FAMILIES, with_gaps
 
+import regimix as rx
+from regimix.constraints import Constraints
 from regimix.data import as_columns
 from regimix.engines import Threads
-from regimix.estimation.constraints import Constraints
-from regimix.models import blocks, chain, points
+from regimix.models import blocks, points
 from regimix.models.likelihood import Likelihood
 from regimix.models.passes import Passes
 from regimix.models.series import Series
 
 
-def check(model, y, block=None, sequences=None):
-    irreducible = chain.recurrent_states(model.transition).all()
-    layout = points.Layout(model.emission, model.n_states, model.starts_stationary, irreducible)
-    series = Series.read(model.emission, as_columns(y), sequences)
+def check(model, y, block=None, sequences=None, **sizes):
+    layout = model.layout
+    series = Series.read(model.emission, as_columns(y, **sizes), sequences)
     likelihood = Likelihood(layout, Passes(series, block, Threads(2)))
-    point, parameters = layout.point(model), points.parameters(model.emission, model.n_states)
+    point, parameters = model.point, points.parameters(model.emission, model.n_states)
     zeros = {
         n: 0.0 for n, p in enumerate(parameters) if p.support == "probability" and not point[n]
     }
@@ -32,7 +32,8 @@ def check(model, y, block=None, sequences=None):
     basis, origin = basis * scale, np.zeros(len(scale))
 
     def loglik(x):
-        return layout.model(point + basis @ x).loglik(y, block=block, sequences=sequences)
+        moved = rx.HMM.at(layout, point + basis @ x)
+        return moved.loglik(y, block=block, sequences=sequences, **sizes)
 
     def score(x):
         return likelihood.evaluate(point + basis @ x, missing=False).score @ basis

@@ -15,9 +15,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::regimix.FitWarning")
 @pytest.mark.skipif(not CASES, reason="the reference series are not beside this repository")
 @pytest.mark.parametrize("case", CASES or [{"id": "absent"}], ids=lambda case: case["id"])
 def test_reference_fit(case):
-    fit = rx.fit_hmm(**references.arguments(case))
+    arguments = references.arguments(case)
+    fit = rx.fit_hmm(**arguments)
     assert fit.converged
-    assert fit.n == case["n"]
+    n_empty = arguments["y"].isna().all(axis=1).sum()  # the reference counts these rows too
+    assert fit.n == case["n"] - n_empty
     assert_allclose(fit.loglik, case["loglik"], atol=1e-3, rtol=0)
     order = references.matching_order(case["params"], fit.params.to_numpy())
     # A missing standard error must be missing in both.

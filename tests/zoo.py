@@ -1,7 +1,10 @@
 """Models that the tests share."""
 
+from typing import ClassVar
+
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 import regimix as rx
 
@@ -26,6 +29,48 @@ FAMILIES = {
         },
         TWO,
     ),
+}
+
+
+class Gumbel(rx.CustomFamily):
+    """A user's own family."""
+
+    name = "gumbel"
+    supports: ClassVar = {"mode": "real", "scale": "positive"}
+
+    @staticmethod
+    def log_density(y, mode, scale):
+        z = (y - mode) / scale
+        return -z - np.exp(-z) - np.log(scale)
+
+    @staticmethod
+    def rough(y):
+        return y.mean(), y.std()
+
+    @staticmethod
+    def law(mode, scale):
+        return stats.gumbel_r(mode, scale)
+
+
+ONE_COLUMN = {
+    family.name: family
+    for family in [
+        rx.Poisson([1, 4]),
+        rx.NegBinomial([2, 20], [1.5, 0.1]),
+        rx.Binomial([0.1, 0.6]),
+        rx.Exponential([5, 0.2]),
+        rx.Normal([0, 3], [1, 0.5]),
+        rx.Student([0, 6], [1, 2], [1.5, 6]),
+        rx.Gamma([1, 8], [1.3, 2]),
+        rx.LogNormal([0, 2], [0.8, 0.3]),
+        rx.Beta([0.15, 0.7], [3, 20]),
+        rx.VonMises([0.3, 3], [8, 1.5]),
+        rx.ZeroInflated(rx.Gamma([1, 8], [1.3, 2]), [0.4, 0.05]),
+        rx.ZeroInflated(rx.Normal([-1, 3], [1, 0.5]), [0.2, 0.1]),
+        rx.ZeroInflated(rx.NegBinomial([2, 20], [0.3, 0.1]), [0.4, 0.1]),
+        rx.ZeroInflated(rx.Binomial([0.15, 0.7]), [0.3, 0.1]),
+        Gumbel([0, 6], [1, 2]),
+    ]
 }
 
 CHAINS = {
@@ -58,3 +103,10 @@ def with_gaps(y, share=0.15, seed=0):
     hidden[[0, -1]] = hidden[len(frame) // 2 : len(frame) // 2 + len(frame) // 20] = True
     frame = frame.mask(hidden)
     return frame if isinstance(y, pd.DataFrame) else frame.to_numpy().reshape(y.shape)
+
+
+def sizes_for(emission, n):
+    """Uneven trials and exposures, for the families that take them."""
+    rng = np.random.default_rng(1)
+    sizes = {"trials": rng.integers(1, 30, n), "exposure": rng.uniform(0.2, 3, n)}
+    return {part.takes: sizes[part.takes] for part in emission.parts() if part.takes}

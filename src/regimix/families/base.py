@@ -31,6 +31,7 @@ class Family(ABC):
     # 1 if the log density less `data_terms` is affine in the encoded columns, and 2 if it is
     # quadratic. A group's count, mean and scatter of those columns are then sufficient.
     degree: int | None = None
+    n_encoded: int  # how many columns `encode` gives, not counting any exposure
     n_extra = 0  # how many totals the EM step needs besides the score
     table: Floats
     entries: tuple[Parameter, ...]  # what the table's k columns are
@@ -46,12 +47,16 @@ class Family(ABC):
         **more: Any,
     ) -> None:
         table.flags.writeable = False
+        more.setdefault("n_encoded", getattr(self, "n_encoded", n_columns))
         vars(self).update(
             more, table=table, entries=tuple(entries), n_columns=n_columns, columns=columns
         )
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
+            known = _BY_NAME.get(_letters(cls.name), cls)
+            if known is not cls and known.__module__.startswith(f"{__package__}."):
+                raise ValueError(f'regimix has a family "{known.name}". Give yours another name.')
             _BY_NAME[_letters(cls.name)] = cls
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -69,19 +74,22 @@ class Family(ABC):
 
     @staticmethod
     def named(name: str) -> type["Family"]:
+        """Case, spaces, hyphens and underscores do not matter."""
+        from .zero_inflated import ZeroInflated  # which builds on this file
+
+        if inflated := re.fullmatch("zeroinflated(.+)", _letters(name)):
+            return ZeroInflated.of(Family.named(inflated[1]))
         if _letters(name) not in _BY_NAME:
             choices = sorted({family.name for family in _BY_NAME.values()} - {"independent"})
-            raise ValueError(f'There is no family "{name}". {suggestion(name, choices)}')
+            raise ValueError(
+                f'There is no family "{name}". {suggestion(name, choices)} '
+                "If it is your own, define its class first."
+            )
         return _BY_NAME[_letters(name)]
 
     @property
     def n_states(self) -> int:
         return len(self.table)
-
-    @property
-    def n_encoded(self) -> int:
-        """How many columns `encode` gives, not counting any exposure."""
-        return self.n_columns
 
     def parts(self) -> list["Family"]:
         """The families that make up this one."""
@@ -97,9 +105,13 @@ class Family(ABC):
 
     def with_table(self, table: Floats) -> Self:
         other = copy.copy(self)
-        vars(other)["table"] = np.array(table)
+        vars(other)["table"] = np.array(self.tidied(np.asarray(table)))
         other.table.flags.writeable = False
         return other
+
+    def tidied(self, table: Floats) -> Floats:
+        """The usual table, if several give one law."""
+        return table
 
     def describe(self) -> dict[str, Any]:
         """This family as plain lists and numbers, which `from_description` reverses."""

@@ -12,6 +12,9 @@ from ..kernels.memory import scratch, spread
 from ..kernels.vector_math import LANES
 from .univariate import Univariate
 
+MOST_SHRINKING = 1e-6  # of a state's variance in one step; what is left beyond may be rounding
+SHARPEST = 1e11  # a larger shape or concentration multiplies rounding into the log density
+
 
 class Formulas(Univariate):
     """A subclass writes static methods of (*encoded values, *parameters).

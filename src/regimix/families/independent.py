@@ -62,6 +62,7 @@ class Independent(Family):
             len(names),
             tuple(names),
             degree=max(degrees) if all(degrees) else None,
+            n_encoded=sum(family.n_encoded for family in families.values()),
             n_extra=end - len(entries),
             _parts=numbered,
         )
@@ -75,10 +76,6 @@ class Independent(Family):
     def items(self) -> Iterator[tuple[Hashable, Family]]:
         for part in self._parts:
             yield part.key, part.family.with_table(self.table[:, part.cells])
-
-    @property
-    def n_encoded(self) -> int:
-        return sum(part.family.n_encoded for part in self._parts)
 
     def parts(self) -> list[Family]:
         return [family for _, family in self.items()]
@@ -111,6 +108,9 @@ class Independent(Family):
 
     def data_terms(self, columns: Any) -> Any:
         return sum(family.data_terms(columns[own]) for family, own in self.encoded_parts(columns))
+
+    def tidied(self, table: Floats) -> Floats:
+        return np.hstack([part.family.tidied(table[:, part.cells]) for part in self._parts])
 
     def location(self, tables: Floats) -> Floats:
         first = self._parts[0]

@@ -26,7 +26,7 @@ class Law:
 
     levels: tuple[Hashable, ...] | None = None  # the labels that 0, 1, ... stand for, if any
 
-    def __init__(self, frozen: Any, means: Floats) -> None:
+    def __init__(self, frozen: Any, means: Array) -> None:
         self.frozen, self.means = frozen, means
         self.discrete = hasattr(frozen, "pmf")
 
@@ -40,7 +40,7 @@ class Law:
 
     def mass(self, y: ArrayLike) -> Floats:
         """The probability of exactly `y`."""
-        return self.density(y) if self.discrete else by_state(y) * np.zeros_like(self.means)
+        return self.density(y) if self.discrete else by_state(y) * np.zeros(self.means.shape)
 
     def cdf(self, y: ArrayLike) -> Floats:
         return self.frozen.cdf(by_state(y))
@@ -50,7 +50,11 @@ class Law:
         return self.frozen.sf(by_state(y))
 
     def quantile(self, p: ArrayLike) -> Floats:
-        return self.frozen.ppf(by_state(p))
+        return self.own_quantile(by_state(p))
+
+    def own_quantile(self, p: Floats) -> Floats:
+        """The same, where `p` has the states on its last axis."""
+        return self.frozen.ppf(p)
 
     def mean(self, probabilities: Floats) -> Floats:
         """The mean when the states have these `probabilities` (..., r)."""
@@ -85,14 +89,78 @@ class LabelLaw(Law):
     def sf(self, y: ArrayLike) -> Floats:
         return self._total(y, np.greater)
 
-    def quantile(self, p: ArrayLike) -> Floats:
-        below = self.prob.cumsum(axis=1)[:, :-1] < by_state(p)[..., None]
+    def own_quantile(self, p: Floats) -> Floats:
+        below = self.prob.cumsum(axis=1)[:, :-1] < p[..., None]
         return below.sum(axis=-1, dtype=float)
 
     def _total(self, y: ArrayLike, counts: np.ufunc) -> Floats:
         values, places = np.unique(np.asarray(y, dtype=float), return_inverse=True)
         totals = np.minimum(counts(self._codes, values[:, None]) @ self.prob.T, 1.0)
         return np.where(np.isnan(by_state(y)), np.nan, totals[places.reshape(np.shape(y))])
+
+
+class AngleLaw(Law):
+    """A law on (-pi, pi]. Its `means` are the states' mean vectors, as complex numbers."""
+
+    def numbers(self, column: Column) -> Floats:
+        return wrapped(super().numbers(column))
+
+    def cdf(self, y: ArrayLike) -> Floats:
+        return self._between(-np.pi, by_state(y).clip(-np.pi, np.pi))
+
+    def sf(self, y: ArrayLike) -> Floats:
+        return self._between(by_state(y).clip(-np.pi, np.pi), np.pi)
+
+    def own_quantile(self, p: Floats) -> Floats:
+        y = p * np.zeros(self.means.shape)
+        for step in np.pi / 2.0 ** np.arange(1, 48):  # bisection
+            y += np.where(self._between(-np.pi, y) < p, step, -step)
+        return y
+
+    def mean(self, probabilities: Floats) -> Floats:
+        """The mean direction. Any probability left over lies at 0."""
+        return np.angle(probabilities @ self.means + (1 - np.sum(probabilities, axis=-1)))
+
+    def _between(self, low: Any, high: Any) -> Floats:
+        return (self.frozen.cdf(high) - self.frozen.cdf(low)).clip(0, 1)  # it rises by 1 a turn
+
+
+class ZeroLaw(Law):
+    """Another law, with an atom at 0."""
+
+    def __init__(self, inner: Law, zero_mass: Floats) -> None:
+        self.inner, self.zero, self.rest = inner, zero_mass, 1 - zero_mass
+        self.discrete = inner.discrete
+
+    def numbers(self, column: Column) -> Floats:
+        return self.inner.numbers(column)
+
+    def density(self, y: ArrayLike) -> Floats:
+        return self.mass(y) if self.discrete else self.rest * self.inner.density(y)
+
+    def mass(self, y: ArrayLike) -> Floats:
+        return self.zero * (by_state(y) == 0) + self.rest * self.inner.mass(y)
+
+    def cdf(self, y: ArrayLike) -> Floats:
+        return self.zero * (by_state(y) >= 0) + self.rest * self.inner.cdf(y)
+
+    def sf(self, y: ArrayLike) -> Floats:
+        return self.zero * (by_state(y) < 0) + self.rest * self.inner.sf(y)
+
+    def own_quantile(self, p: Floats) -> Floats:
+        top = self.cdf(0)
+        above, below = p > top, p < self.rest * (self.inner.cdf(0) - self.inner.mass(0))
+        inner = ((p - self.zero * above) / np.maximum(self.rest, 1e-300)).clip(0, 1)
+        return np.where(above | below, self.inner.own_quantile(inner), 0 * top)
+
+    def mean(self, probabilities: Floats) -> Floats:
+        return self.inner.mean(probabilities * self.rest)
+
+
+def wrapped(angles: Floats) -> Floats:
+    """In (-pi, pi]. An angle that lies there already keeps every bit."""
+    inside = (angles > -np.pi) & (angles <= np.pi)
+    return np.where(inside, angles, np.pi - (np.pi - angles) % (2 * np.pi))
 
 
 def by_state(y: ArrayLike) -> Floats:

@@ -21,7 +21,7 @@ class Poisson(Formulas):
 
     name = "poisson"
     supports: ClassVar[dict[str, Support]] = {"rate": "nonnegative"}
-    takes, discrete, degree, n_extra = "exposure", True, 1, 0
+    takes, discrete, degree, n_extra = "exposure", True, 1, 1
     rate: Floats
 
     def __init__(self, rate: ArrayLike) -> None:
@@ -41,7 +41,7 @@ class Poisson(Formulas):
         return (-y / (rate * rate),)
 
     @staticmethod
-    def improve(rate: Floats, score: Floats, exposure: Any = 1.0) -> Any:
+    def improve(rate: Floats, score: Floats, exposure: Floats) -> Any:
         return (rate * (1 + score / exposure),)
 
     @staticmethod

@@ -56,10 +56,12 @@ class Univariate(Family):
             seen = ~np.isnan(sample[0])
             data = [values[seen].astype(float) for values in sample]
             if seen.any() and (parameters := cls.rough(*data)) is not None:
-                return cls(**dict(zip(cls.supports, parameters, strict=True)))
+                family = cls(**dict(zip(cls.supports, np.ravel(parameters), strict=True)))
+                if not family.collapsed(family.table).any():
+                    return family
         raise ValueError(
-            f'{columns[0].title} is constant, so the "{cls.name}" likelihood has no maximum. '
-            "Leave it out, or check that it is the right column."
+            f'{columns[0].title} is constant, or all but, so the "{cls.name}" likelihood has no '
+            "maximum. Leave it out, or check that it is the right column."
         )
 
     def arguments(self) -> dict[str, Any]:
@@ -110,3 +112,11 @@ class Univariate(Family):
             column.refuse(row, f"`{cls.takes}=` is only {size[row]:g} there. Correct one of them.")
         unseen = np.isnan(y) | (size == 0)  # a row of no size shows nothing
         return [np.where(unseen, np.nan, x) for x in (y, size)] if unseen.any() else [y, size]
+
+
+def require_positive(column: Column, family: str) -> None:
+    column.forbid(lambda y: y < 0, f"{family} values cannot be negative. {REMEDY}")
+    column.forbid(
+        lambda y: y == 0,
+        f'{family} values must be above 0. To give zeros a share, use "zero-inflated {family}".',
+    )

@@ -1,0 +1,121 @@
+"""The base of a user's own family, written in plain NumPy or SciPy."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, NoReturn, Self
+
+import numpy as np
+
+from ..arrays import Flags, Floats
+from ..data import Column
+from ..kernels.memory import scratch, spread
+from ..kernels.vector_math import LANES
+from .differences import RANGES, Differences
+from .univariate import REMEDY, Univariate
+
+_RUNAWAY = 1e10  # a positive parameter that has moved by this factor is chasing a single value
+
+
+class CustomFamily(Univariate):
+    """A subclass has a `name`, lists its `supports`, and writes these static methods.
+
+    - `log_density(y, *parameters)`, with all constants, on arrays that broadcast;
+    - `rough(y)`, parameters that roughly fit all of the observed values;
+    - if it is to be simulated, checked or forecast, `law(*parameters)`, a SciPy distribution.
+
+    `draw(rng, *parameters)` may stand in for `law` in simulations. Counts set `discrete = True`.
+    """
+
+    log_density: ClassVar[Callable[..., Any]]
+
+    def __init__(self, *values: Any, **named: Any) -> None:
+        kinds = [
+            inspect.Parameter(k, inspect.Parameter.POSITIONAL_OR_KEYWORD) for k in self.supports
+        ]
+        super().__init__(**inspect.Signature(kinds).bind(*values, **named).arguments)
+
+    def __init_subclass__(cls) -> None:
+        for needed in ("name", "supports", "log_density", "rough"):
+            if not getattr(cls, needed, None):
+                raise ValueError(f"{cls.__name__} needs `{needed}`. See help(CustomFamily).")
+        for kind, support in cls.supports.items():
+            if support not in RANGES:
+                raise ValueError(f'"{kind}" cannot be {support!r}. Choose from {list(RANGES)}.')
+            if hasattr(CustomFamily, kind) or kind in ("name", "table", "family", "columns"):
+                raise ValueError(f'Every family has a "{kind}" already. Rename the parameter.')
+        cls.n_extra = 2 * len(cls.supports) ** 2
+        super().__init_subclass__()
+
+    @classmethod
+    def law(cls, *parameters: Floats) -> NoReturn:
+        raise ValueError(
+            f'The "{cls.name}" family has no sampler or cdf. Give its class a method `law` that '
+            "returns a SciPy distribution."
+        )
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator, *parameters: Floats) -> Any:
+        return cls.law(*parameters).rvs(size=len(parameters[0]), random_state=rng)
+
+    @classmethod
+    def expectation(cls, *parameters: Floats) -> Floats:
+        """Without a `law`, states are ordered by the first parameter."""
+        return parameters[0] if inspect.ismethod(cls.law) else cls.law(*parameters).mean()
+
+    @classmethod
+    def pooled(cls, columns: list[Column]) -> Self:
+        with np.errstate(all="ignore"):
+            family = super().pooled(columns)
+            columns[0].numbers().forbid(
+                lambda y: (y == y) & ~np.isfinite(cls.log_density(1.0 * y, *family.table[0])),
+                f"{family!r} gives it no finite log density. {REMEDY}",
+            )
+        return family
+
+    def collapsed(self, tables: Floats) -> Flags:
+        positive = [entry.support == "positive" and not self.discrete for entry in self.entries]
+        change = np.log(tables[..., positive] / self.table[:, positive].mean(axis=0))
+        return (abs(change) > np.log(_RUNAWAY)).any(axis=-1)
+
+    def em_step(self, tables: Floats, means: Floats) -> Floats:
+        """Newton's step, but never longer than the scores' outer product allows."""
+        k = len(self.entries)
+        outer, hessian = np.moveaxis(means[..., k:].reshape(*tables.shape[:-1], 2, k, k), -3, 0)
+        unit = (outer + abs(hessian)).diagonal(axis1=-2, axis2=-1).clip(1e-300) ** -0.5
+        outer, hessian = (x * unit[..., None] * unit[..., None, :] for x in (outer, hessian))
+        sizes, axes = np.linalg.eigh(np.nan_to_num(-hessian - outer))
+        information = np.nan_to_num(outer) + axes * sizes.clip(1e-9)[..., None, :] @ axes.mT
+        step = unit * np.linalg.solve(information, (unit * means[..., :k])[..., None])[..., 0]
+        low, high = np.array([RANGES[entry.support] for entry in self.entries]).T
+        return tables + step.clip(0.8 * (low - tables), 0.8 * (high - tables))
+
+    def prepare(self, tables: Floats) -> Callable[[Floats], Differences]:
+        supports = list(self.supports.values())
+        return partial(Differences, type(self).log_density, supports, spread(tables))
+
+    def add_log_density(self, prepared: Any, values: Floats, out: Floats, first: bool) -> None:
+        out[:] = prepared(values[0]).log_density + (0.0 if first else out)
+
+    def totals(self, prepared: Any, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        r, k = len(weights), len(self.entries)
+        score, (outer, hessian) = np.zeros((r, k, LANES)), np.zeros((2, r, k, k, LANES))
+        for steps, slopes, bends in prepared(values[0]).derivatives():
+            weighted = slopes * weights[:, steps]
+            score += np.einsum("ajtl->jal", weighted)
+            outer += np.einsum("ajtl,bjtl->jabl", weighted, slopes)
+            hessian += np.einsum("abjtl,jtl->jabl", bends, weights[:, steps])
+        sums = np.hstack([x.reshape(r, -1, LANES) for x in (score, outer, hessian)])
+        mass = np.einsum("jtl,tl->jl", weights, ~np.isnan(values[0]))
+        return sums, mass[:, None].repeat(sums.shape[1], axis=1)
+
+    def scores(self, prepared: Any, values: Floats) -> Floats:
+        differences = prepared(values[0])
+        out = scratch("scores", len(differences.table), len(self.entries), *values.shape[1:])
+        for steps, slopes, _ in differences.derivatives():
+            out[:, :, steps] = slopes.swapaxes(0, 1)
+        return out
+
+    def curvature(self, prepared: Any, values: Floats, weights: Floats) -> Floats:
+        k = len(self.entries)
+        return self.totals(prepared, values, weights)[0][:, -k * k :].sum(-1).reshape(-1, k, k)

@@ -1,0 +1,180 @@
+"""Any family of one column, with more zeros than it would give."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array, Flags, Floats, Integers
+from ..data import Column, Sizes
+from ..kernels import zeros
+from ..kernels.memory import scratch, spread
+from ..parameters import Parameter, checked
+from .base import Family, require_columns
+from .laws import Law, ZeroLaw
+from .univariate import Univariate
+
+
+class ZeroInflated(Family):
+    """A row is 0 with the chance `zero_mass`, and otherwise comes from `family`.
+
+    The first encoded column marks the zeros, and the rest are the inner family's. A continuous
+    one sees the zeros as missing.
+    """
+
+    _kind: ClassVar[type[Univariate]]  # set in the subclasses that `of` makes
+    _inner: Univariate
+
+    def __init__(self, family: Univariate, zero_mass: ArrayLike) -> None:
+        self.of(type(family))
+        mass = checked(zero_mass, "zero_mass", "unit", 1)
+        if len({len(mass), family.n_states} - {1}) > 1:
+            raise ValueError("Give zero_mass one value per state, or one for all.")
+        super().__init__(
+            np.column_stack(np.broadcast_arrays(*family.table.T, mass)),
+            [*family.entries, Parameter("zero_mass", "unit")],
+            name=f"zero-inflated {family.name}",
+            takes=family.takes,
+            n_encoded=family.n_encoded + 1,
+            n_extra=family.n_extra,
+            _inner=family,
+        )
+
+    def __repr__(self) -> str:
+        return f"ZeroInflated({self.family!r}, zero_mass={self.zero_mass.tolist()})"
+
+    @property
+    def family(self) -> Any:
+        return self._inner.with_table(self.table[:, :-1])
+
+    @property
+    def zero_mass(self) -> Floats:
+        return self.table[:, -1]
+
+    @staticmethod
+    @cache
+    def of(kind: type) -> type["ZeroInflated"]:
+        """What `Family.named` gives for "zero-inflated" and the name of `kind`."""
+        if not issubclass(kind, Univariate):
+            raise ValueError(
+                f"{kind.__name__} cannot be zero-inflated. Use a family for one column of numbers."
+            )
+        made: Any = type("ZeroInflated", (ZeroInflated,), {"_kind": kind})
+        made.name = f"zero-inflated {kind.name}"
+        return made
+
+    @classmethod
+    def pooled(cls, columns: list[Column]) -> Any:
+        require_columns(cls.name, columns, 1)
+        column = columns[0].numbers()
+        n_zeros, n_gaps = np.count_nonzero(column.values == 0), np.isnan(column.values).sum()
+        share = n_zeros / (len(column.values) - n_gaps)
+        if share == 1:
+            raise ValueError(f"{column.title} is always 0. Check that it is the right column.")
+        if cls._kind.discrete:
+            return ZeroInflated(cls._kind.pooled([column]), share / 2)
+        return ZeroInflated(cls._kind.pooled([_without_zeros(column)]), share)
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> Family:
+        inner: Any = {key: value for key, value in description.items() if key != "zero_mass"}
+        inner = cls._kind.from_description(inner)
+        return ZeroInflated(inner, description["zero_mass"])
+
+    def arguments(self) -> dict[str, Any]:
+        return {**self.family.arguments(), "zero_mass": self.zero_mass.tolist()}
+
+    def encode(self, columns: list[Column]) -> list[Array]:
+        column, discrete = columns[0].numbers(), self._inner.discrete
+        inner = self._inner.encode([column if discrete else _without_zeros(column)])
+        y = inner[0] if discrete else column.values
+        return [np.where(np.isnan(y), np.float32("nan"), y == 0), *inner]
+
+    def redraw(
+        self, states: Integers, encoded: list[Array], rng: np.random.Generator
+    ) -> list[Array]:
+        sizes = {self.takes: encoded[2]} if self.takes and encoded[2:] else {}
+        y = np.where(np.isnan(encoded[0]), np.nan, self._sample(states, rng, sizes))
+        return self.encode([Column(None, y, sizes=sizes)])
+
+    def data_terms(self, columns: Any) -> Floats:
+        return self._inner.data_terms(columns[1:])  # a count's are 0 at a zero
+
+    def tidied(self, table: Floats) -> Floats:
+        return np.column_stack([self._inner.tidied(table[:, :-1]), table[:, -1]])
+
+    def location(self, tables: Floats) -> Floats:
+        return (1 - tables[..., -1]) * self._inner.location(tables[..., :-1])
+
+    def collapsed(self, tables: Floats) -> Flags:
+        return self._inner.collapsed(tables[..., :-1])
+
+    def log_width(self, tables: Floats) -> Floats:
+        return self._inner.log_width(tables[..., :-1])
+
+    def em_step(self, tables: Floats, means: Floats) -> Floats:
+        k, mass = len(self._inner.entries), tables[..., -1:]
+        inner = self._inner.em_step(tables[..., :k], np.delete(means, k, axis=-1))
+        mass = mass + mass * (1 - mass) * means[..., k, None]
+        return np.concatenate([inner, mass.clip(0, 1)], axis=-1)
+
+    def prepare(self, tables: Floats) -> tuple[Any, Floats]:
+        return self._inner.prepare(tables[..., :-1]), spread(tables[..., -1:])
+
+    def add_log_density(self, prepared: Any, values: Floats, out: Floats, first: bool) -> None:
+        inner = scratch("inflated", *out.shape)
+        self._inner.add_log_density(prepared[0], values[1:], inner, True)
+        zeros.add_mixed(prepared[1], values[0], inner, self._inner.discrete, out, first)
+
+    def totals(self, prepared: Any, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        share, score = self._attribute(prepared, values)
+        inner = self._inner.totals(prepared[0], values[1:], np.multiply(share, weights, out=share))
+        seen = ~np.isnan(values[0])
+        own = np.einsum("jtl,jtl->jl", weights, score), np.einsum("jtl,tl->jl", weights, seen)
+        sums, mass = np.insert(inner, len(self._inner.entries), own, axis=2)
+        return sums, mass
+
+    def scores(self, prepared: Any, values: Floats) -> Floats:
+        share, score = self._attribute(prepared, values)
+        out = scratch("inflated_scores", len(score), len(self.entries), *values.shape[1:])
+        np.multiply(self._inner.scores(prepared[0], values[1:]), share[:, None], out=out[:, :-1])
+        out[:, -1] = score
+        return out
+
+    def curvature(self, prepared: Any, values: Floats, weights: Floats) -> Floats:
+        share, score = self._attribute(prepared, values)
+        out = np.zeros((len(weights), len(self.entries), len(self.entries)))
+        out[:, -1, -1] = -np.einsum("jtl,jtl,jtl->j", weights, score, score)
+        out[:, :-1, :-1] = self._inner.curvature(prepared[0], values[1:], weights * share)
+        if self._inner.discrete:  # a zero may then have either source, which ties the two together
+            at = np.flatnonzero(values[0] == 1)
+            inner, share, score, weights = (
+                x.reshape(*x.shape[:-2], -1).take(at, axis=-1)
+                for x in (self._inner.scores(prepared[0], values[1:]), share, score, weights)
+            )
+            weighted, rest = inner * (weights * share)[:, None], 1 - prepared[1][:, :, 0]
+            out[:, :-1, :-1] += weighted * (1 - share[:, None]) @ inner.mT
+            cross = -np.vecdot(weighted, (score + 1 / np.maximum(rest, 1e-100))[:, None])
+            out[:, -1, :-1] = out[:, :-1, -1] = cross
+        return out
+
+    def _attribute(self, prepared: Any, values: Floats) -> tuple[Floats, Floats]:
+        """The chance that each row came from the inner family, and the score of the mass."""
+        share, score = scratch("inflated", 2, len(prepared[1]), *values.shape[1:])
+        if self._inner.discrete:
+            self._inner.add_log_density(prepared[0], values[1:], share, True)
+        zeros.attribute(prepared[1], values[0], share, self._inner.discrete, score)
+        return share, score
+
+    def _sample(self, states: Integers, rng: np.random.Generator, sizes: Sizes) -> Array:
+        y = self.family._sample(states, rng, sizes)
+        return np.where((rng.random(len(states)) < self.zero_mass[states]) & (y == y), 0, y)
+
+    def _marginals(self, sizes: Sizes) -> list[Law]:
+        return [ZeroLaw(self.family._marginals(sizes)[0], self.zero_mass)]
+
+
+def _without_zeros(column: Column) -> Column:
+    return replace(column, values=np.where(column.values == 0, np.nan, column.values))
