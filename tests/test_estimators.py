@@ -71,6 +71,17 @@ def test_the_same_parameters_give_hmmlearns_results(case, lengths):
         np.testing.assert_array_equal(mine.covars_, peer.covars_)
 
 
+def test_ties_between_paths_are_broken_as_in_hmmlearn():
+    """Every path that switches once, somewhere among the 1s, is as likely as the next."""
+    X, paths = [[0]] * 3 + [[1]] * 6 + [[2]] * 3, []
+    for library in (ours, theirs):
+        model = library.CategoricalHMM(2)
+        model.startprob_, model.transmat_ = np.array([0.5, 0.5]), np.eye(2) * 0.8 + 0.1
+        model.emissionprob_ = np.array([[0.7, 0.3, 0], [0, 0.3, 0.7]])
+        paths.append([model.predict(rows).tolist() for rows in (X, X[::-1])])
+    assert paths[0] == paths[1]
+
+
 @pytest.mark.parametrize("held", ["", "st", "mcle", "c"])  # "m" alone breaks hmmlearn
 @pytest.mark.parametrize("case", CASES)
 def test_a_start_leads_to_hmmlearns_maximum(case, held):
