@@ -140,6 +140,18 @@ def test_a_left_to_right_chain_is_searched_with_its_zeros(means):
     assert np.count_nonzero(model.transmat_) == 5
 
 
+def test_a_held_first_state_need_not_have_the_lowest_mean():
+    X, path = rx.HMM(rx.Normal([3, 0], 1), [[0.9, 0.1], [0.1, 0.9]], [1, 0]).simulate(300)
+    model = ours.GaussianHMM(2, init_params="tmc", params="tmc")
+    model.startprob_ = [1, 0]
+    assert (model.fit(X).predict(X) == path).mean() > 0.9
+
+
+def test_a_pickle_holds_no_data():
+    X, _ = built(ours, "diag").sample(20_000, random_state=0)
+    assert len(pickle.dumps(ours.GaussianHMM(3).fit(X))) < X.nbytes / 10
+
+
 def test_given_means_keep_their_order_and_later_writes_count():
     X, model = data("full"), ours.GaussianHMM(3, "full", init_params="stc")
     model.means_ = MEANS + 0.5

@@ -6,12 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..arrays import Array, Floats
-from ..estimation.constraints import LEAST
 from ..families import Family
-from ..fitting import Fit, options
-from ..models import HMM, points
+from ..fitting import HMMFit, options
+from ..models import HMM
 from ..parameters import checked, whole_number
 from .settings import Settings
+
+_LEAST = 1e-13  # moves no sum of probabilities, and is far from underflow
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -46,11 +47,11 @@ class Attributes(Settings, ABC):
                 raise ValueError(f"{name} has shape {np.shape(value)}, but n_components is {r}.")
         return HMM(self._emission(**emission), transition, initial)
 
-    def _adopt(self, fit: Fit) -> None:
+    def _adopt(self, fit: HMMFit) -> None:
         """hmmlearn's EM never quite reaches 0, so programs count on an estimate ruling out no new
         data, and on a later fit being able to raise it."""
-        point = np.where(fit.status == "boundary", fit.params.clip(lower=LEAST), fit.params)
-        model = points.Layout(fit.model.emission, self.n_components, False, True).model(point)
+        point = np.where(fit.status == "boundary", fit.params.clip(lower=_LEAST), fit.params)
+        model = fit.model.with_point(point)
         self.startprob_, self.transmat_ = model.initial.copy(), model.transition.copy()
         self._adopt_emission(model.emission)
 
@@ -62,10 +63,9 @@ class Attributes(Settings, ABC):
         chain = {"startprob_": np.full(r, 1 / r), "transmat_": 0.5 * np.eye(r) + 0.5 / r}
         search, rough = self._search(X)
         start = self._model(**chain | rough | given)
-        values = np.concatenate([start.transition, start.emission.table, start.initial], axis=None)
         fixed = {
             p.name: value
-            for p, value in zip(points.parameters(start.emission, r), values, strict=True)
+            for p, value in zip(start.parameters(), start.point, strict=True)
             if p.kind.rpartition(".")[2] in held or (p.support == "probability" and value == 0)
         }
         located = next(iter(self._kinds)) in given

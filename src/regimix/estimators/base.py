@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import Array, Floats, Integers
-from ..fitting import Fit, FitWarning, fit_hmm, options
+from ..fitting import FitWarning, HMMFit, fit_hmm, options
 from ..models import HMM, chain
 from ..parameters import checked, whole_number
 from .attributes import Attributes
@@ -16,7 +16,12 @@ from .inputs import as_rows, as_seed, sequence_ids
 
 
 class BaseHMM(Attributes):
-    result_: Fit  # the last fit in full, with its standard errors
+    result_: HMMFit  # the last fit in full, with its standard errors
+
+    def __getstate__(self) -> dict[str, Any]:
+        """As with hmmlearn, a pickle holds none of the data."""
+        kept = {"result_": self.result_.without_data()} if hasattr(self, "result_") else {}
+        return vars(self) | kept
 
     def fit(self, X: Any, lengths: Any = None) -> Self:
         X = as_rows(X)
@@ -28,6 +33,7 @@ class BaseHMM(Attributes):
                 max_iter=whole_number(self.n_iter, "n_iter"),
                 seed=0 if self.random_state is None else as_seed(self.random_state),
                 progress=_say if self.verbose else None,
+                _any_order=True,
                 **self._fit_options(X),
             )
         self.result_ = fit

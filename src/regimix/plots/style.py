@@ -16,6 +16,7 @@ from ..arrays import Floats
 
 INK, MUTED, FAINT = "#222222", "#6e6e6e", "#dddddd"
 WIDE, SQUARE = (9.0, 3.0), (4.5, 3.4)  # inches
+MARKERS = "osD^v"  # they tell curves and classes apart without colour
 # Okabe and Ito's colours, which people with any common colour blindness can tell apart.
 _DISTINCT = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#666666"]
 # Each lies as far from all before it as those eight do from each other, under Machado's simulation
@@ -89,5 +90,3 @@ def whole_ticks(axis: Axis) -> None:
 def steps(ax: Axes, edges: Floats, bottom: Floats, top: Floats, **look: Any) -> Artist:
     """Fill from `bottom` to `top` between each edge and the next."""
     return ax.fill_between(edges.repeat(2)[1:-1], bottom.repeat(2), top.repeat(2), lw=0, **look)
-
-
