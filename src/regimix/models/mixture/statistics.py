@@ -13,6 +13,7 @@ from ...arrays import Array, Flags, Floats, Integers
 from ...data import Column, as_columns
 from ...engines import Threads
 from ...families.base import as_label
+from ...families.field_effect import square_roots
 from ...kernels.memory import scratch
 from ...kernels.moments import adding_moments
 from .ids import group_codes, numbered
@@ -65,6 +66,15 @@ class GroupStatistics:
 
     def __add__(self, other: "GroupStatistics") -> Self:
         return self.merged([self, other])
+
+    @property
+    def n_values(self) -> int:
+        """How many observed values these sum up."""
+        return round(self.count @ (~np.isnan(self.mean)).sum(axis=1))
+
+    def roots(self) -> Floats:
+        """(G, d, d): a matrix R for each group, whose scatter is R R'."""
+        return square_roots(self.scatter)
 
     @classmethod
     def of(cls, y: Any, groups: Any, threads: int | None = None) -> "GroupStatistics":

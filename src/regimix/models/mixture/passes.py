@@ -1,0 +1,88 @@
+"""A pass over the groups: the paper's posterior weights w_jl, a chunk at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from ...arrays import Floats, Integers
+from ...engines import Threads
+from .groups import Conditional, Groups
+from .normal import NormalGroups
+
+Result = TypeVar("Result")
+_FLOOR = -300.0  # smaller weights would slow the arithmetic down, and change no sum
+
+
+class Visit(NamedTuple):
+    """A chunk under a batch of models."""
+
+    positions: Integers | slice
+    under: Conditional
+    loglik: Floats  # (models, G), less the groups' constants
+    posterior: Floats  # (models, r, G)
+    credit: Floats  # (G,): how much each group counts
+
+    @property
+    def weights(self) -> Floats:
+        return self.posterior * self.credit if self.credit.ndim else self.posterior
+
+
+@dataclass(frozen=True)
+class Passes:
+    groups: Groups
+    engine: Threads
+    labels: Integers | None = None  # (G,): each group's class, or -1 if it is not known
+    credit: Floats | None = None  # (G,): how much each group counts, if not once
+
+    def take(self, positions: Integers) -> Self:
+        labels, credit = (x if x is None else x[positions] for x in (self.labels, self.credit))
+        return replace(self, groups=self.groups.take(positions), labels=labels, credit=credit)
+
+    def weighted(self, credit: Floats) -> Self:
+        """A group's scatter says nothing of its class under a field effect, so it counts in full."""
+        assert isinstance(self.groups, NormalGroups)
+        return replace(self, groups=self.groups.with_scatters_counted(1 / credit), credit=credit)
+
+    def each(
+        self, weights: Floats, tables: Floats, finish: Callable[[Visit], Result]
+    ) -> Iterator[Result]:
+        def visit(chunk: tuple[Integers | slice, Groups]) -> Result:
+            positions, groups = chunk
+            with np.errstate(all="ignore"):  # each thread has its own setting
+                under = groups.under(tables)
+                joint = under.log_density + np.log(weights)[..., None]
+                if self.labels is not None:
+                    known, classes = self.labels[positions], np.arange(weights.shape[1])[:, None]
+                    joint[:, (known >= 0) & (known != classes)] = -np.inf
+                credit = np.ones(()) if self.credit is None else self.credit[positions]
+                return finish(Visit(positions, under, normalise(joint), joint, credit))
+
+        return self.engine.map(visit, self.groups.chunks)
+
+    def total(self, weights: Floats, tables: Floats, finish: Callable[[Visit], list[Any]]) -> Any:
+        """The sum over chunks, in order, of each thing that `finish` lists."""
+        results = self.each(weights, tables, finish)
+        return reduce(lambda a, b: [x + y for x, y in zip(a, b, strict=True)], results)
+
+    def log_density(self, table: Floats) -> Floats:
+        """(r, G): log q_jl, less the groups' constants."""
+        out = np.empty((len(table), len(self.groups)))
+
+        def store(chunk: tuple[Integers | slice, Groups]) -> None:
+            out[:, chunk[0]] = chunk[1].under(table[None]).log_density[0]
+
+        list(self.engine.map(store, self.groups.chunks))
+        return out
+
+
+def normalise(joint: Floats) -> Floats:
+    """Turn logs (..., r, G) into probabilities, in place, and return the logs of their sums."""
+    top = joint.max(axis=-2, keepdims=True)
+    joint -= top
+    np.exp(np.maximum(joint, _FLOOR, out=joint), out=joint)
+    total = joint.sum(axis=-2, keepdims=True)
+    joint *= 1 / total
+    return np.where(top > -np.inf, top + np.log(total), top)[..., 0, :]

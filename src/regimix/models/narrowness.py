@@ -1,0 +1,19 @@
+"""How much of a maximum's height may be luck."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..families import Family
+
+_FEW_ROWS = 10  # for each column: so few rows can lie close together by chance
+
+
+def luck_of_narrow_states(family: Family, tables: Floats, weight: Floats) -> Floats:
+    """A state of few rows that is much narrower than the others loses three rows' credit.
+
+    `weight` is that of each entry of the `tables` (models, r, k).
+    """
+    rows, width = weight.max(axis=-1), family.log_width(tables)
+    narrowing = np.maximum(width.max(axis=-1, keepdims=True) - width - family.n_columns, 0.0)
+    per_column, lucky = rows / family.n_columns, np.minimum(rows, 3 * family.n_columns)
+    return np.vecdot(narrowing, np.where(per_column < _FEW_ROWS, lucky, 0.0))
