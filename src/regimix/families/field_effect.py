@@ -134,6 +134,13 @@ class FieldEffect(Family):
             offset /= np.sqrt(rng.chisquare(self.df, (len(classes), 1)) / self.df)
         return self.mean[classes] + offset
 
+    def rows(self, classes: Integers, sizes: Integers, rng: np.random.Generator) -> Floats:
+        """Draw the rows of such groups, one group after another."""
+        noise = rng.standard_normal((sizes.sum(), self.n_columns))
+        noise = noise @ np.linalg.cholesky(self.within).T
+        own = np.add.reduceat(noise, sizes.cumsum() - sizes) / sizes[:, None]
+        return noise + (self.group_means(classes, sizes, rng) - own).repeat(sizes, axis=0)
+
     @property
     def _tails(self) -> float:
         """The variance of Student's law at unit scale."""

@@ -65,6 +65,12 @@ class Layout:
         r = self.n_states
         return self.join(np.full(r, 1 / r), self.family.table[[0] * r])
 
+    def enlarged(self, point: Floats, n_states: int) -> Floats:
+        """The same law with more classes, which are copies of the commonest one."""
+        weights, table = self.split(point)
+        classes = np.r_[: self.n_states, np.full(n_states - self.n_states, weights.argmax())]
+        return self.join(weights[classes] / np.bincount(classes)[classes], table[classes])
+
     def locations(self, points: Floats) -> Floats:
         return self.family.location(self.split(points)[1])
 

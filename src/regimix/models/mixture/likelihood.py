@@ -59,6 +59,12 @@ class Likelihood(Searchable):
             hidden if missing else None,
         )
 
+    def scores(self, points: Floats) -> tuple[Floats, Floats]:
+        weights, tables = self.layout.split(points)
+        sums = self.passes.total(weights, tables, _totals)
+        loglik, counts, (score, _) = self._with_prior(tables, *sums)
+        return loglik, self.layout.summed(counts / np.where(weights > 0, weights, np.inf), score)
+
     def em_step(self, points: Floats, fixed: Flags) -> tuple[Floats, Floats, Floats]:
         weights, tables = self.layout.split(points)
         return self._improved(points, fixed, *self.passes.total(weights, tables, _totals))

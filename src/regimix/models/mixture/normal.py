@@ -148,12 +148,12 @@ class NormalUnder(Conditional):
         z = (affine.reshape(-1, len(means)) @ means).reshape(*shift.shape[:3], len(n))
         self.u = z * self.D  # along the axes
         self.q = np.einsum("mrag,mrag->mrg", z, self.u)
-        self.tau, self.freedom = 1.0, len(seen)
+        self.tau, self.n_seen = 1.0, len(seen)
         self.log_density = -0.5 * (spread + self._deviance())
 
     def totals(self, weights: Floats) -> Floats:
         chunk, V, P = self.chunk, self.V, self.P
-        weights = weights * (self.freedom > 0)
+        weights = weights * (self.n_seen > 0)
         pull = weights * self.tau
         slope = (V @ (self.u @ pull[..., None]))[..., 0]
         within = self._excess(weights / self.n, pull / self.n)
@@ -208,7 +208,7 @@ class NormalUnder(Conditional):
     def _deviance(self) -> Floats:
         if not self.df:
             return self.q
-        df, d = self.df, self.freedom
+        df, d = self.df, self.n_seen
         self.tau = (df + d) / (df + self.q)
         peak = math.lgamma((df + d) / 2) - math.lgamma(df / 2) - d / 2 * math.log(df / 2)
         return (df + d) * np.log1p(self.q / df) - 2 * peak
@@ -231,7 +231,7 @@ class NormalUnder(Conditional):
             out = self.normal.hessian(precision[None], score * weights[:, None], weights[:, None])
         out[0, :d, :d] = -V * (_of_class(self.D, j)[:, groups] @ (weight * tau)) @ V.T
         if self.df:
-            out += h * (2 * tau**2 / (self.df + self.freedom) * weights[:, None]) @ h.T
+            out += h * (2 * tau**2 / (self.df + self.n_seen) * weights[:, None]) @ h.T
         return out
 
     def _pulls(self, j: int, groups: Integers) -> tuple[Floats, Floats | float]:

@@ -127,6 +127,12 @@ class GroupStatistics:
         arrays = (np.array(x[positions]) for x in (self.count, self.mean, self.scatter))
         return self.trusted(*arrays, ids=self.ids[positions], columns=self.columns)
 
+    def of_columns(self, positions: Integers) -> Self:
+        scatter = self.scatter[:, positions[:, None], positions]
+        names = self.columns and [self.columns[n] for n in positions]
+        arrays = self.count.copy(), self.mean[:, positions], scatter
+        return self.trusted(*arrays, ids=self.ids, columns=names)
+
     def _hold(self, count: Floats, mean: Floats, scatter: Floats, ids: Any, columns: Any) -> None:
         mean[count == 0] = np.nan
         lacking = np.isnan(mean)

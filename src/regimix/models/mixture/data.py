@@ -1,0 +1,100 @@
+"""The user's rows or statistics, checked, with each row's group."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...arrays import Floats, Integers
+from ...data import Column, as_columns
+from ...engines import Threads
+from ...families import Family, MVNormal
+from ...families.field_effect import FieldEffect
+from .groups import Groups
+from .ids import group_codes
+from .normal import NormalGroups
+from .rows import WeightedRows
+from .statistics import GroupStatistics, reduced
+
+
+@dataclass(frozen=True)
+class Grouped:
+    columns: list[Column]  # the rows; none if only their statistics were `given`
+    codes: Integers | None  # each row's group; None if there are no rows, or each is a group
+    ids: pd.Index
+    engine: Threads
+    given: GroupStatistics | None = None
+
+    @classmethod
+    def read(cls, y: Any, groups: Any, trials: Any, exposure: Any, engine: Threads) -> "Grouped":
+        if isinstance(y, GroupStatistics):
+            if not (groups is None and trials is None and exposure is None):
+                raise ValueError(
+                    "Statistics are already by group. Leave out `groups=`, `trials=` and `exposure=`."
+                )
+            if not len(y):
+                raise ValueError("The statistics are empty. Pass at least one group.")
+            return cls([], None, y.ids, engine, y)
+        columns = as_columns(y, trials, exposure)
+        if groups is not None:
+            return cls(columns, *group_codes(groups, columns[0]), engine)
+        index = columns[0].index
+        return cls(columns, None, pd.RangeIndex(len(columns[0].values)) if index is None else index, engine)
+
+    @property
+    def has_groups(self) -> bool:
+        return self.codes is not None or self.given is not None
+
+    @property
+    def names(self) -> tuple[Hashable, ...]:
+        if self.given is None:
+            return tuple(column.name for column in self.columns)
+        return self.given.columns or (None,) * self.given.mean.shape[1]
+
+    @cached_property
+    def statistics(self) -> GroupStatistics | None:
+        """None without groups. The columns must hold numbers."""
+        if self.codes is None:
+            return self.given
+        return reduced(self.columns, self.codes, self.ids, self.engine)
+
+    @cached_property
+    def n_values_left_out(self) -> int:
+        """Those in rows with more gaps than their group's fullest, which `statistics` omit."""
+        if self.codes is None or self.statistics is None:
+            return 0
+        if (n_held := self.statistics.n_values) == len(self.codes) * len(self.columns):
+            return 0
+        return sum(np.count_nonzero(~np.isnan(c.numbers().values)) for c in self.columns) - n_held
+
+    def picked(self, family: Family) -> "Grouped":
+        """With the family's columns alone, in its order."""
+        if self.given is None:
+            columns = family.pick(self.columns)
+            same = list(map(id, columns)) == list(map(id, self.columns))
+            return self if same else replace(self, columns=columns)
+        places = [Column(name, np.array([n])) for n, name in enumerate(self.names)]
+        order = np.concatenate([column.values for column in family.pick(places)])
+        if np.array_equal(order, range(len(places))):
+            return self
+        return replace(self, given=self.given.of_columns(order))
+
+    def groups(self, family: Family) -> Groups:
+        """The `picked` data in the form that is quickest for this family."""
+        if isinstance(family, FieldEffect) or (
+            isinstance(family, MVNormal) and self.has_groups and not self.n_values_left_out
+        ):
+            return self.normal_groups(family)
+        if self.given is not None:
+            return WeightedRows.of_statistics(family, self.given)
+        return WeightedRows.of(family, family.encode(self.columns), self.codes, self.engine)
+
+    def normal_groups(self, family: MVNormal | FieldEffect) -> NormalGroups:
+        if self.statistics is not None:
+            return NormalGroups.of(family, self.statistics)
+        rows: Floats = np.array(family.encode(self.columns), dtype=float).T
+        seen = 1.0 - np.isnan(rows).all(axis=1)
+        return NormalGroups(family, seen, rows, None, np.zeros(len(rows)))

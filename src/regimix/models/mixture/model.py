@@ -1,0 +1,195 @@
+"""The mixture as a value."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ...arrays import Floats, Integers
+from ...data import is_not_count
+from ...engines import Threads
+from ...families import Family, Independent
+from ...families.base import as_label
+from ...families.field_effect import FieldEffect
+from ...parameters import Parameter, checked
+from ..base import Model
+from .data import Grouped
+from .groups import Groups
+from .layout import Layout
+from .outliers import outlier_scores
+from .passes import Passes, normalise
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Mixture(Model):
+    """A complete, immutable model. A group is of class l with probability `weights[l]`.
+
+    `emission` is a family, or a dict with a family for each column. `names` name the classes.
+    Log posteriors are divided by the `temperature`, which calibrates them.
+
+    Data is as for an HMM, with each row's id in `groups`, or else a `GroupStatistics`. Without
+    groups, each row is a group.
+    """
+
+    kind = "mixture"
+    emission: Family
+    weights: Floats
+    names: tuple[Hashable, ...]
+    temperature: float
+
+    def __init__(
+        self,
+        emission: Family | Mapping[Any, Family],
+        weights: ArrayLike,
+        names: Iterable[Any] | None = None,
+        temperature: float = 1.0,
+    ) -> None:
+        if isinstance(emission, Mapping):
+            emission = Independent(emission)
+        if not isinstance(emission, Family):
+            raise ValueError(
+                f"emission must be a family such as Poisson([1, 4]), not {emission!r}."
+            )
+        r, weights = emission.n_states, checked(weights, "weights", "probability", 1)
+        labels = tuple(map(as_label, range(r) if names is None else names))
+        if not len(weights) == len(labels) == len(set(labels)) == r:
+            raise ValueError(f"The emission has {r} classes. Give as many weights and names.")
+        weights.flags.writeable = False
+        heat = float(checked(temperature, "temperature", "positive", 1)[0])
+        vars(self).update(emission=emission, weights=weights, names=labels, temperature=heat)
+
+    def __repr__(self) -> str:
+        names = "" if self.names == tuple(range(self.n_classes)) else f", names={list(self.names)}"
+        heat = "" if self.temperature == 1 else f", temperature={self.temperature}"
+        return f"Mixture({self.emission!r}, weights={self.weights.tolist()}{names}{heat})"
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.weights)
+
+    def loglik(self, y: Any, *, groups: Any = None, threads: int | None = None, **sizes: Any) -> float:
+        """The log-likelihood, with all constants. `sizes` are `trials=` or `exposure=`."""
+        terms = self._read(y, groups, threads, **sizes).groups(self.emission)
+        with np.errstate(invalid="ignore"):
+            return float(normalise(self.log_joint(terms, Threads(threads))).sum() + terms.constants.sum())
+
+    def posterior(
+        self, y: Any, *, groups: Any = None, threads: int | None = None, **sizes: Any
+    ) -> pd.DataFrame:
+        """A row for each group, indexed by its id, and a column for each class."""
+        data = self._read(y, groups, threads, **sizes)
+        return self.posterior_of(data, data.groups(self.emission))
+
+    def classify(
+        self, y: Any, *, groups: Any = None, threads: int | None = None, **sizes: Any
+    ) -> pd.DataFrame:
+        """For each group: its `rows`, likeliest `class`, that `probability`, and `outlier`.
+
+        That is -log10 of the chance that a group of the class lies further from its mean.
+        """
+        data = self._read(y, groups, threads, **sizes)
+        terms = data.groups(self.emission)
+        return self.classified(data, terms, self.posterior_of(data, terms))
+
+    def simulate(
+        self, sizes: ArrayLike, seed: int | np.random.Generator | None = 0, **row_sizes: Any
+    ) -> tuple[Any, Integers, Integers]:
+        """Draw groups of these `sizes`, or that many single rows. `row_sizes` are `trials=` or
+        `exposure=`. Returns the rows, each row's group, and each group's class number."""
+        rng, counts = np.random.default_rng(seed), checked(sizes, "sizes", "positive", 1)
+        if is_not_count(counts).any():
+            raise ValueError("Give `sizes` as whole numbers of rows, such as [10, 4, 25].")
+        rows = counts.astype(int) if np.ndim(sizes) else np.ones(int(counts[0]), dtype=int)
+        classes = rng.choice(self.n_classes, len(rows), p=self.weights)
+        groups, family = np.arange(len(rows)).repeat(rows), self.emission
+        if isinstance(family, FieldEffect):
+            return family.rows(classes, rows, rng, **row_sizes), groups, classes
+        return family.sample(classes[groups], rng, **row_sizes), groups, classes
+
+    def log_joint(self, terms: Groups, engine: Threads) -> Floats:
+        """(r, G): log α_l q_jl, less the groups' constants."""
+        with np.errstate(all="ignore"):
+            density = Passes(terms, engine).log_density(self.emission.table)
+            return density + np.log(self.weights)[:, None]
+
+    def posterior_of(self, data: Grouped, terms: Groups) -> pd.DataFrame:
+        joint = self.log_joint(terms, data.engine)
+        if (impossible := ~np.isfinite(joint.max(axis=0))).any():
+            what = "Group" if data.has_groups else "The row with index"
+            raise ValueError(
+                f'{what} "{data.ids[impossible.argmax()]}" is impossible in every class of this '
+                "model. Check its values, or fit the model again."
+            )
+        joint[:, terms.rows > 0] /= self.temperature
+        joint = np.exp(joint - joint.max(axis=0))
+        return pd.DataFrame((joint / joint.sum(axis=0)).T, data.ids, self.class_index)
+
+    def classified(self, data: Grouped, terms: Groups, posterior: pd.DataFrame) -> pd.DataFrame:
+        classes = posterior.to_numpy().argmax(axis=1)
+        columns = {
+            "rows": terms.rows.astype(int),
+            "class": self.class_index[classes],
+            "probability": posterior.to_numpy().max(axis=1),
+            "outlier": outlier_scores(self.emission, data, classes),
+        }
+        return pd.DataFrame({name: np.asarray(x) for name, x in columns.items()}, data.ids)
+
+    @property
+    def class_index(self) -> pd.Index:
+        return pd.Index(self.names, name="class", tupleize_cols=False)
+
+    @property
+    def title(self) -> str:
+        return f"Mixture: {self._contents('class', 'es')}"
+
+    @property
+    def point(self) -> Floats:
+        return self._layout.join(self.weights, self.emission.table)
+
+    def with_point(self, point: Floats) -> "Mixture":
+        weights, table = self._layout.split(point)
+        return Mixture(self.emission.with_table(table), weights, self.names, self.temperature)
+
+    def parameters(self) -> list[Parameter]:
+        """Those of a large normal model are its weights and means."""
+        return self._layout.parameters()
+
+    def derived_parameters(self) -> list[Parameter]:
+        if not isinstance(self.emission, FieldEffect):
+            return []
+        means = self.emission.entries[: self.emission.n_columns]
+        return [Parameter("between_share", "unit", key=mean.key) for mean in means]
+
+    def derive(self, points: Floats) -> Floats:
+        if not isinstance(self.emission, FieldEffect):
+            return super().derive(points)
+        weights, tables = self._layout.split(points)
+        return self.emission.between_share(tables, weights)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "emission": self.emission.describe(),
+            "weights": self.weights.tolist(),
+            "names": list(self.names),
+            "temperature": self.temperature,
+        }
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> "Mixture":
+        emission = description["emission"]
+        family = Family.named(emission["family"]).from_description(emission)
+        return cls(family, *(description[key] for key in ("weights", "names", "temperature")))
+
+    @cached_property
+    def _layout(self) -> Layout:
+        whole = Layout(self.emission, self.n_classes)
+        return Layout(self.emission, self.n_classes, means_only=whole.is_large)
+
+    def _read(
+        self, y: Any, groups: Any, threads: int | None, trials: Any = None, exposure: Any = None
+    ) -> Grouped:
+        return Grouped.read(y, groups, trials, exposure, Threads(threads)).picked(self.emission)

@@ -1,0 +1,64 @@
+"""How far each group's mean lies from its class's, as -log10 of the chance of lying further."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from ...arrays import Floats, Integers
+from ...data import pieces
+from ...families import Family, MVNormal
+from ...families.field_effect import FieldEffect
+from .data import Grouped
+
+_LEAST = 1e-300
+
+
+def outlier_scores(family: Family, data: Grouped, classes: Integers) -> Floats:
+    from scipy.special import chdtrc, fdtrc
+
+    if data.given is not None and not isinstance(family, MVNormal | FieldEffect):
+        return np.full(len(classes), np.nan)
+    distance, freedom = np.zeros((2, len(classes)))
+    columns = iter(data.columns)
+    for part in family.parts():
+        own = data
+        if part is not family:
+            own = replace(data, columns=list(islice(columns, part.n_columns)))
+        if isinstance(part, MVNormal | FieldEffect):
+            more = _mahalanobis(part, own, classes)
+        else:
+            more = _normal_scores(part, own, classes)
+        distance, freedom = distance + more[0], freedom + more[1]
+    freedom[freedom == 0] = np.nan
+    df = family.df if isinstance(family, FieldEffect) else None
+    tail = fdtrc(freedom, df, distance / freedom) if df else chdtrc(freedom, distance)
+    return 0.0 - np.log10(np.maximum(tail, _LEAST))
+
+
+def _mahalanobis(family: MVNormal | FieldEffect, data: Grouped, classes: Integers) -> Floats:
+    """Each group's squared distance, and the number of columns that it rests on."""
+    out = np.empty((2, len(classes)))
+    for positions, chunk in data.normal_groups(family).chunks:
+        under = chunk.under(family.table[None])
+        out[0, positions] = under.q[0, classes[positions], np.arange(len(chunk))]
+        out[1, positions] = under.n_seen
+    return out
+
+
+def _normal_scores(family: Family, data: Grouped, classes: Integers) -> Floats:
+    """As `_mahalanobis`, for the mean of Φ⁻¹(cdf), which is drawn uniformly across an atom."""
+    from scipy.special import ndtri
+
+    column, rng = data.columns[0], np.random.default_rng(0)
+    codes = np.arange(len(classes)) if data.codes is None else data.codes
+    sizes = {name: size for name, size in column.sizes.items() if name == family.takes}
+    y, z = family.marginals()[0].numbers(column), np.empty(len(codes))
+    for rows in pieces(len(y)):
+        (law,) = family.marginals(**{name: size[rows] for name, size in sizes.items()})
+        own, above = (np.arange(len(y[rows])), classes[codes[rows]]), rng.random(len(y[rows]))
+        cdf, sf, mass = (f(y[rows])[own] for f in (law.cdf, law.sf, law.mass))
+        lower, upper = cdf - above * mass, sf + above * mass
+        z[rows] = np.sign(upper - lower) * ndtri(np.maximum(np.minimum(lower, upper), _LEAST))
+    sums, counts = np.bincount(codes, np.nan_to_num(z)), np.bincount(codes, ~np.isnan(z))
+    return np.array([sums**2 / counts.clip(1), counts > 0])
