@@ -25,7 +25,13 @@ class Runs(NamedTuple):
         return np.where(self.collapsed, -np.inf, self.merit)
 
 
-def climb(objective: Searchable, constraints: Constraints, starts: Floats, n_steps: int) -> Runs:
+def climb(
+    objective: Searchable,
+    constraints: Constraints,
+    starts: Floats,
+    n_steps: int,
+    settled: float = _SETTLED,
+) -> Runs:
     points = constraints.project(starts)
     probes = points.copy()  # each point, carried on in the direction of its last step
     loglik, merit = np.full((2, len(points)), -np.inf)
@@ -57,8 +63,8 @@ def climb(objective: Searchable, constraints: Constraints, starts: Floats, n_ste
         leader = merit[running[taken & (gain < 1)]].max(initial=leader)
         behind = leader - merit[running]
         # Momentum that is about to overshoot also gains little, but leaves a run short of its top.
-        cresting = (behind > 10 * _SETTLED) & (streak[running] > 3)
-        moving = gain > np.where(cresting, _SETTLED / 100, _SETTLED)
+        cresting = (behind > 10 * settled) & (streak[running] > 3)
+        moving = gain > np.where(cresting, settled / 100, settled)
         hopeful = moving & (_HORIZON * gain + _MARGIN > behind)
         running = running[overshot | (taken & (hopeful | (step < 3)))]
     return Runs(points, merit, collapsed)

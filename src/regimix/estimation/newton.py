@@ -13,6 +13,7 @@ from .quadratic import Quadratic
 
 Stop = Literal["maximum", "step limit", "stalled", "collapsed"]
 _ROUGHNESS = 3e-3  # on a long series, the error allowed in the information, as a share of it
+_STANDSTILL = 1e-6  # EM's gain in a step
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,33 @@ def maximise(
     elif _collapsing(objective, constraints, here.point):
         stop = "collapsed"
     return Summit(here, stop, here.loglik - base, model.sharpness)
+
+
+def settle(
+    objective: Searchable,
+    constraints: Constraints,
+    start: Floats,
+    max_steps: int,
+    guide: Evaluation | None = None,
+) -> Summit:
+    """As `maximise`, by EM alone, for a model whose information matrix is too large to work with.
+
+    The summit holds no derivatives, and its verdict is only that EM has stopped gaining.
+    """
+    runs = climb(objective, constraints, start[None], max_steps, _STANDSTILL)
+    (base, loglik), better, weight = objective.em_step(
+        np.vstack([start, runs.points]), constraints.fixed
+    )
+    stop: Stop = "collapsed"
+    if not runs.collapsed[0] and np.isfinite(runs.merit[0]):
+        gain = (
+            objective.em_step(constraints.project(better, weight)[1:], constraints.fixed)[0]
+            - loglik
+        )
+        stop = "maximum" if gain < 100 * _STANDSTILL else "step limit"
+    none = np.empty((0, 0))
+    top = Evaluation(runs.points[0], float(loglik), np.empty(0), weight[1], none, none)
+    return Summit(top, stop, loglik - base, sharpness=1.0)
 
 
 def _next_radius(radius: float, length: float, ratio: float) -> float:

@@ -1,5 +1,6 @@
 """The search for the highest maximum of one objective: many starts, then moves around the best."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,6 +24,7 @@ class Search:
     objective: Searchable
     constraints: Constraints
     max_steps: int
+    finish: Callable[..., Summit] = maximise
     best: Summit | None = None
     _ends: list[tuple[float, Floats]] = field(default_factory=list)  # each run's merit and point
     _polished: list[float] = field(default_factory=list)  # merits of the runs taken to the top
@@ -61,7 +63,7 @@ class Search:
         return before is None or self._rank(best) > self._rank(before, _SAME)
 
     def polish(self, start: Floats, guide: Evaluation | None = None) -> Summit:
-        summit = maximise(self.objective, self.constraints, start, self.max_steps, guide)
+        summit = self.finish(self.objective, self.constraints, start, self.max_steps, guide)
         self._n_stuck += summit.stop in ("step limit", "stalled")
         if self.best is None or self._rank(summit) > self._rank(self.best):
             self.best = summit

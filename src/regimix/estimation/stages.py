@@ -21,6 +21,10 @@ _FEW_STEPS = 10  # on many rows, look for a better hill before creeping along a 
 _NEW_STATE = 20.0  # a larger gain in log-likelihood is more than noise
 
 
+def rows_to_search(n_free: int) -> int:
+    return max(2048, min(100 * n_free, int(800 * n_free**0.5)))
+
+
 @dataclass
 class Stages:
     objective: Searchable
@@ -28,11 +32,12 @@ class Stages:
     rng: np.random.Generator
     max_steps: int
     progress: Progress
+    finish: Callable[..., Summit] = maximise  # takes a run to the top of its hill
+    first: int | None = None  # the rows in the first sample
     met_tied_values: bool = False  # whether runs were discarded for collapsing onto such values
 
     def __post_init__(self) -> None:
-        n_free = self.constraints.n_free
-        first = max(2048, min(100 * n_free, int(800 * n_free**0.5)))
+        first = self.first or rows_to_search(self.constraints.n_free)
         self._misled = False
         self._wide = first * _GROWTH  # the most rows on which many starts are affordable
         sizes = (first, self._wide, self._wide * _GROWTH)
@@ -64,20 +69,18 @@ class Stages:
         runs = climb(self.objective, self.constraints, start, n_steps)
         self.progress("Refining", 0.5)
         guide = None
-        if self._sizes:
+        if self._sizes and self.finish is maximise:
             sample = self.objective.sample(self._sizes[-1], self.rng)
             guide = sample.evaluate(runs.points[0], missing=True)
         # EM's likelihood is approximate, so it can lead astray.
         return self._no_lower(self._finish(runs.points[0], guide), start[0])
 
     def _no_lower(self, summit: Summit, point: Floats) -> Summit:
-        is_lower = (
-            self.objective.evaluate(point, missing=False).loglik > summit.evaluation.loglik + 1e-6
-        )
+        is_lower = self.objective.scores(point[None])[0][0] > summit.evaluation.loglik + 1e-6
         return self._finish(point) if is_lower else summit
 
     def _finish(self, start: Floats, guide: Evaluation | None = None) -> Summit:
-        return maximise(self.objective, self.constraints, start, self.max_steps, guide)
+        return self.finish(self.objective, self.constraints, start, self.max_steps, guide)
 
     def _promote(self, smaller: Search, objective: Searchable) -> Search:
         """Carry a sample's maxima to more data, and search again if a sample has misled."""
@@ -139,4 +142,4 @@ class Stages:
 
     def _search(self, objective: Searchable) -> Search:
         n_steps = self.max_steps if objective.n_rows <= 3 * self._wide else _FEW_STEPS
-        return Search(objective, self.constraints, min(n_steps, self.max_steps))
+        return Search(objective, self.constraints, min(n_steps, self.max_steps), self.finish)

@@ -5,21 +5,23 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Floats
-from ...families import Family, MVNormal
+from ...data import Column
+from ...families import Family, MVNormal, Poisson
 from ...families.field_effect import FieldEffect
 from ...families.mvnormal import correlation_of
 from ...families.normal import lost_in_rounding
-from ...models.mixture import GroupStatistics
-from ...models.mixture.data import Grouped
+from ...models.mixture import GroupStatistics, Mixture
+from ...models.mixture.data import Grouped, require_reduced_for
 from ...models.mixture.prior import Prior
 from .. import options
 
-ROBUST_DF = 4.0
+_DIAGONAL = ("diagonal", "spherical")
 
 
-def pooled_form(
-    family: Any, data: Grouped, covariance: str | None, notes: list[str]
-) -> Family:
+def pooled_form(family: Any, data: Grouped, covariance: str | None, notes: list[str]) -> Family:
+    if data.given is not None and (form := data.given.family) is not None:
+        require_reduced_for(Family.named(family or form.name), data.given)
+        return form
     if family is None:
         family = _default(data, notes)
     kind = Family.named(family) if isinstance(family, str) else None
@@ -27,25 +29,67 @@ def pooled_form(
         return _field_effect(data.statistics, covariance)
     if kind is MVNormal and data.statistics is not None and not data.n_values_left_out:
         mean, among, within = _moments(data.statistics, by_rows=True)
-        diagonal = covariance in ("diagonal", "spherical")
+        diagonal = covariance in _DIAGONAL
         cov = (among + within) * (np.eye(len(mean)) if diagonal else 1)
         _require_spread(cov, mean, data.statistics, "")
         return MVNormal(mean, cov, data.statistics.columns, diagonal)
     if data.given is not None:
-        raise ValueError("statistics")
+        return _from_statistics(kind, data.given)
     return options.pooled_family(family, data.columns, covariance)
+
+
+def adapted_start(
+    start: Any, family: Any, classes: Any, data: Grouped, covariance: str | None
+) -> Mixture:
+    """`start`, checked against the options and the data, in the form that `covariance` asks for."""
+    if not isinstance(start, Mixture):
+        raise ValueError(f"start must be a mixture, such as `fit.model`, not {type(start)}.")
+    form = start.emission
+    if isinstance(form, FieldEffect) or data.given is not None:
+        if (family and Family.named(family) is not type(form)) or classes not in (
+            None,
+            start.n_classes,
+        ):
+            raise ValueError("`start` has another family or number of classes. Leave those out.")
+        pooled_form(form.name, data.picked(form), covariance, [])
+    else:
+        options.emission_form(family, classes, start, data.columns, covariance)
+    if isinstance(form, MVNormal) and covariance is not None:
+        diagonal = covariance in _DIAGONAL
+        cov = form.cov * np.eye(form.n_columns) if diagonal else form.cov
+        form = MVNormal(form.mean, cov, form.columns, diagonal)
+    return Mixture(form, start.weights, start.names)
+
+
+def on_losses(form: Family, data: Grouped) -> list[str]:
+    """Notes on what this family leaves out of this data."""
+    if isinstance(form, FieldEffect) and data.n_values_left_out:
+        return [
+            f"{data.n_values_left_out:,} values were left out, as their rows have more gaps than "
+            "others of the same group."
+        ]
+    if data.given is not None and data.given.family is None and form.name == "poisson":
+        return [
+            "The log-likelihood omits the log factorials, which these statistics do not hold. "
+            'GroupStatistics.of(y, groups, family="poisson") keeps them.'
+        ]
+    return []
 
 
 def field_effect_like(form: FieldEffect, own_between: bool, df: float | None) -> FieldEffect:
     between = form.between.reshape(-1, *form.within.shape)[:1]
-    return FieldEffect(form.mean[:1], between if own_between else between[0], form.within, df, form.columns)
+    return FieldEffect(
+        form.mean[:1], between if own_between else between[0], form.within, df, form.columns
+    )
 
 
-def barrier(form: FieldEffect, statistics: GroupStatistics) -> Prior:
+def barrier(form: FieldEffect, data: Grouped) -> Prior:
     """One group's worth of pull towards the least `between` that the data could tell from 0.
 
     It keeps the estimate off the singular matrices, where Newton's method cannot follow.
     """
+    statistics = data.statistics
+    assert statistics is not None
     within = _moments(statistics, by_rows=False)[2]
     return Prior(form, 1.0, within / np.sqrt(statistics.count @ statistics.count))
 
@@ -59,12 +103,23 @@ def _default(data: Grouped, notes: list[str]) -> str:
     except ValueError as error:
         raise ValueError(f"{error} With no `family`, the data must be real numbers.") from None
     if any(column.sizes for column in data.columns):
-        raise ValueError('`trials=` and `exposure=` need a `family`, such as "binomial" or "poisson".')
+        raise ValueError(
+            '`trials=` and `exposure=` need a `family`, such as "binomial" or "poisson".'
+        )
     if statistics is not None:
         if (statistics.count - 1).clip(0).sum() >= statistics.mean.shape[1]:
             return FieldEffect.name
         notes.append("Too few groups have several rows to show a field effect, so none was fitted.")
     return "mvnormal" if len(data.names) > 1 or statistics is not None else "normal"
+
+
+def _from_statistics(kind: type[Family] | None, statistics: GroupStatistics) -> Family:
+    require_reduced_for(kind, statistics)
+    assert kind is not None
+    reach = np.sqrt(statistics.scatter.diagonal(axis1=1, axis2=2)) * (kind.degree == 2)
+    values = np.vstack([statistics.mean, statistics.mean + reach])
+    values = np.where((values > 0) & (kind is Poisson), np.ceil(values), values)
+    return kind.pooled([Column(None, column) for column in values.T])
 
 
 def _field_effect(statistics: GroupStatistics, covariance: str | None) -> FieldEffect:
@@ -101,7 +156,7 @@ def _moments(statistics: GroupStatistics, by_rows: bool) -> tuple[Floats, Floats
 
 def _require_spread(cov: Floats, mean: Floats, statistics: GroupStatistics, where: str) -> None:
     correlation, sd = correlation_of(cov)
-    remedy = 'Leave one out, or name another `family`.'
+    remedy = "Leave one out, or name another `family`."
     if (flat := lost_in_rounding(mean[None], sd[None], axis=0)[0] | (sd < 1e-149)).any():
         raise ValueError(
             f"Column {_names(statistics, [flat.argmax()])} is constant{where}, so the likelihood "

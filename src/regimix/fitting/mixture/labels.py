@@ -21,7 +21,11 @@ def read_labels(labels: Any, data: Grouped, observed: Flags) -> tuple[Integers, 
         column = Column(None, np.fromiter(map(labels.get, data.ids), dtype=object))
         codes, names = numbered(column)
     elif data.given is not None:
-        if isinstance(labels, pd.Series) and len(labels) == len(data.ids) and labels.index.isin(data.ids).all():
+        if (
+            isinstance(labels, pd.Series)
+            and len(labels) == len(data.ids)
+            and labels.index.isin(data.ids).all()
+        ):
             labels = labels.reindex(data.ids)
         codes, names = numbered(per_row(labels, "labels", Column(None, data.given.count)))
     else:

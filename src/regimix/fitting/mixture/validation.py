@@ -1,11 +1,63 @@
 """Cross-validation over labelled groups: it compares models, and calibrates their posteriors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Floats, Integers
+from ...constraints import Constraints
+from ...estimation.em import climb
+from ...models.mixture.likelihood import Likelihood
 from ...models.mixture.passes import Passes
 
-Candidate = tuple[Floats, "Family"]
+_MOST_LABELLED, _MOST_UNLABELLED = 2000, 1000  # in training, where more would change little
+_STEPS, _SETTLED = 12, 0.1  # predictions settle long before estimates do
+
+
+class Trained(NamedTuple):
+    objective: Likelihood
+    point: Floats
+
+    def log_joint(self, passes: Passes) -> Floats:
+        """(r, G), for other groups."""
+        layout = self.objective.layout
+        weights, table = layout.split(self.point)
+        groups = replace(passes.groups, family=layout.family)  # type: ignore[type-var]
+        return Passes(groups, passes.engine).log_density(table) + np.log(weights)[:, None]
+
+
+Trainer = Callable[[Passes], list[Trained]]  # fits each candidate to labelled groups
+
+
+def trained(objective: Likelihood, constraints: Constraints, start: Floats) -> Trained:
+    return Trained(
+        objective, climb(objective, constraints, start[None], _STEPS, _SETTLED).points[0]
+    )
+
+
+def training_set(labels: Integers, rng: np.random.Generator) -> Integers:
+    """The positions of enough groups to train on, with some from every class."""
+    order = rng.permutation(len(labels))
+    kinds = [(labels < 0, _MOST_UNLABELLED), (labels >= 0, _MOST_LABELLED)]
+    kinds += [(labels == j, 32) for j in range(labels.max() + 1)]
+    return np.unique(np.concatenate([order[kind[order]][:most] for kind, most in kinds]))
+
+
+def held_out(passes: Passes, kept: Integers, train: Trainer, rng: np.random.Generator) -> Floats:
+    """(candidates, r, labelled groups): log α q, from fits to the `kept` groups that did not know
+    the group's label. A class left with no label gets -inf."""
+    labels = passes.labels
+    assert labels is not None
+    known = rng.permutation(np.flatnonzero(labels >= 0))
+    known = known[labels[known].argsort(kind="stable")]  # so that folds share each class evenly
+    n_folds, joints = min(len(known), 10 if len(known) < 200 else 5), []
+    folds = [known[n::n_folds] for n in range(n_folds)]
+    for fold in folds:
+        hidden = labels.copy()
+        hidden[fold] = -1
+        candidates, tested = train(replace(passes, labels=hidden).take(kept)), passes.take(fold)
+        joints.append(np.array([candidate.log_joint(tested) for candidate in candidates]))
+        joints[-1][:, np.setdiff1d(labels[fold], hidden)] = -np.inf
+    return np.concatenate(joints, axis=2)[..., np.concatenate(folds).argsort()]

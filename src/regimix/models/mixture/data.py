@@ -11,7 +11,7 @@ import pandas as pd
 from ...arrays import Floats, Integers
 from ...data import Column, as_columns
 from ...engines import Threads
-from ...families import Family, MVNormal
+from ...families import Exponential, Family, MVNormal, Normal, Poisson
 from ...families.field_effect import FieldEffect
 from .groups import Groups
 from .ids import group_codes
@@ -42,7 +42,9 @@ class Grouped:
         if groups is not None:
             return cls(columns, *group_codes(groups, columns[0]), engine)
         index = columns[0].index
-        return cls(columns, None, pd.RangeIndex(len(columns[0].values)) if index is None else index, engine)
+        return cls(
+            columns, None, pd.RangeIndex(len(columns[0].values)) if index is None else index, engine
+        )
 
     @property
     def has_groups(self) -> bool:
@@ -52,7 +54,9 @@ class Grouped:
     def names(self) -> tuple[Hashable, ...]:
         if self.given is None:
             return tuple(column.name for column in self.columns)
-        return self.given.columns or (None,) * self.given.mean.shape[1]
+        return self.given.columns or (None,) * (
+            1 if self.given.family else self.given.mean.shape[1]
+        )
 
     @cached_property
     def statistics(self) -> GroupStatistics | None:
@@ -76,6 +80,9 @@ class Grouped:
             columns = family.pick(self.columns)
             same = list(map(id, columns)) == list(map(id, self.columns))
             return self if same else replace(self, columns=columns)
+        require_reduced_for(type(family), self.given)
+        if self.given.family is not None:
+            return self
         places = [Column(name, np.array([n])) for n, name in enumerate(self.names)]
         order = np.concatenate([column.values for column in family.pick(places)])
         if np.array_equal(order, range(len(places))):
@@ -98,3 +105,16 @@ class Grouped:
         rows: Floats = np.array(family.encode(self.columns), dtype=float).T
         seen = 1.0 - np.isnan(rows).all(axis=1)
         return NormalGroups(family, seen, rows, None, np.zeros(len(rows)))
+
+
+def require_reduced_for(kind: type[Family] | None, statistics: GroupStatistics) -> None:
+    """Refuse a family of which these are not the sufficient statistics."""
+    if statistics.family is None:
+        suitable = kind in (MVNormal, FieldEffect, Normal, Poisson, Exponential)
+    else:
+        suitable = kind is type(statistics.family)
+    if not suitable:
+        raise ValueError(
+            "These statistics are not those that this family needs. Pass the rows, or reduce them "
+            "with GroupStatistics.of(y, groups, family=...)."
+        )

@@ -79,7 +79,9 @@ def expected(
         return [_squares(layout, scores), missing(visit, layout, weights[0], FINE)]
 
     sums = np.zeros((2, layout.size, layout.size))
-    for some in np.array_split(alike, min(int(len(alike) * cost // _DRAWS_AT_ONCE) + 1, len(alike))):
+    for some in np.array_split(
+        alike, min(int(len(alike) * cost // _DRAWS_AT_ONCE) + 1, len(alike))
+    ):
         for j in np.flatnonzero(weights[0]):
             copy = drawn(passes, layout, point, some, np.full(len(some), j), rng)
             sums += weights[0, j] / copies * np.array(copy.total(weights, tables, finish))

@@ -83,7 +83,9 @@ class Likelihood(Searchable):
 
     def handicap(self, points: Floats, weight: Floats) -> Floats:
         layout = self.layout
-        luck = luck_of_narrow_states(layout.family, layout.split(points)[1], weight[:, layout.cells])
+        luck = luck_of_narrow_states(
+            layout.family, layout.split(points)[1], weight[:, layout.cells]
+        )
         return luck + layout.numbering.penalty * layout.is_out_of_order(points)
 
     def sample(self, n_rows: int, rng: np.random.Generator, misfits: Floats | None = None) -> Self:
@@ -113,12 +115,16 @@ class Likelihood(Searchable):
 
     def expected(self, point: Floats, axes: Floats, rng: np.random.Generator) -> Floats:
         everyone = np.arange(self.n_rows)
-        return axes.T @ information.expected(self.passes, self.layout, point, everyone, rng)[0] @ axes
+        return (
+            axes.T @ information.expected(self.passes, self.layout, point, everyone, rng)[0] @ axes
+        )
 
     def simulated(self, point: Floats, rng: np.random.Generator) -> Self:
         weights = self.layout.split(point)[0]
         classes = rng.choice(len(weights), self.n_rows, p=weights / weights.sum())
-        drawn = information.drawn(self.passes, self.layout, point, np.arange(self.n_rows), classes, rng)
+        drawn = information.drawn(
+            self.passes, self.layout, point, np.arange(self.n_rows), classes, rng
+        )
         return replace(self, passes=replace(drawn, engine=Threads(1)))
 
     def relabelling(self, order: Integers) -> Integers:

@@ -71,11 +71,15 @@ class Mixture(Model):
     def n_classes(self) -> int:
         return len(self.weights)
 
-    def loglik(self, y: Any, *, groups: Any = None, threads: int | None = None, **sizes: Any) -> float:
+    def loglik(
+        self, y: Any, *, groups: Any = None, threads: int | None = None, **sizes: Any
+    ) -> float:
         """The log-likelihood, with all constants. `sizes` are `trials=` or `exposure=`."""
         terms = self._read(y, groups, threads, **sizes).groups(self.emission)
         with np.errstate(invalid="ignore"):
-            return float(normalise(self.log_joint(terms, Threads(threads))).sum() + terms.constants.sum())
+            return float(
+                normalise(self.log_joint(terms, Threads(threads))).sum() + terms.constants.sum()
+            )
 
     def posterior(
         self, y: Any, *, groups: Any = None, threads: int | None = None, **sizes: Any
@@ -167,6 +171,8 @@ class Mixture(Model):
     def derive(self, points: Floats) -> Floats:
         if not isinstance(self.emission, FieldEffect):
             return super().derive(points)
+        if self._layout.means_only:  # errors from the weights alone would be far too small
+            points = np.tile(self.point, (len(points), 1))
         weights, tables = self._layout.split(points)
         return self.emission.between_share(tables, weights)
 

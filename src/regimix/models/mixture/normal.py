@@ -217,7 +217,11 @@ class NormalUnder(Conditional):
         """The weighted sum of τuu' - C⁻¹."""
         along = (self.u * pull[:, :, None]) @ self.u.mT
         diagonal = np.einsum("mraa->mra", along)
-        diagonal -= (self.D @ weights[..., None])[..., 0] if self.has_effect else (weights @ self.n)[..., None]
+        diagonal -= (
+            (self.D @ weights[..., None])[..., 0]
+            if self.has_effect
+            else (weights @ self.n)[..., None]
+        )
         return self.V @ along @ self.V.mT
 
     def _hessians(self, j: int, groups: Integers, weight: Floats, means_only: bool) -> Floats:

@@ -54,9 +54,13 @@ class WeightedRows(Groups):
 
     @classmethod
     def of_statistics(cls, family: Family, statistics: GroupStatistics) -> "WeightedRows":
+        count, constants = statistics.count, np.zeros(len(statistics))
+        if statistics.family is not None:  # its last column holds the data terms
+            constants = np.nan_to_num(statistics.mean[:, -1]) * count
+            statistics = statistics.of_columns(np.arange(statistics.mean.shape[1] - 1))
         owner, weight, values = _matching(statistics, family.degree)
-        bounds, none = np.r_[0, np.bincount(owner).cumsum()], np.zeros(len(statistics))
-        return cls(family, statistics.count, none, list(values), weight, bounds)
+        bounds = np.r_[0, np.bincount(owner).cumsum()]
+        return cls(family, count, constants, list(values), weight, bounds)
 
     @cached_property
     def chunks(self) -> list[tuple[slice, "WeightedRows"]]:

@@ -65,7 +65,9 @@ class Proposals:
             features = objective.features[rng.integers(len(objective.features))]
             if len(members) > 1:
                 way = "misfit" if n % 4 == 2 else "core" if n % 8 == 7 else "clusters"
-                members = members[_part(features[members], features[misfit], fit[members], way, rng)]
+                members = members[
+                    _part(features[members], features[misfit], fit[members], way, rng)
+                ]
             posterior[:, members] = np.eye(r)[j, :, None]
         return self.fitted(posteriors)
 

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from ...arrays import Array, Flags, Floats, Integers
 from ...data import Column, as_columns
 from ...engines import Threads
+from ...families import Family, MVNormal
 from ...families.base import as_label
-from ...families.field_effect import square_roots
+from ...families.field_effect import FieldEffect, square_roots
 from ...kernels.memory import scratch
 from ...kernels.moments import adding_moments
 from .ids import group_codes, numbered
@@ -34,6 +35,7 @@ class GroupStatistics:
     scatter: Floats
     ids: pd.Index
     columns: tuple[Hashable, ...] | None
+    family: Family | None  # a rough fit, if the columns are that family's terms of the data
 
     def __init__(
         self,
@@ -64,7 +66,7 @@ class GroupStatistics:
         rows, d = self.count.sum(), self.mean.shape[1]
         return f"GroupStatistics({len(self):,} groups, {rows:,.0f} rows, {d} columns)"
 
-    def __add__(self, other: "GroupStatistics") -> Self:
+    def __add__(self, other: Self) -> Self:
         return self.merged([self, other])
 
     @property
@@ -77,21 +79,48 @@ class GroupStatistics:
         return square_roots(self.scatter)
 
     @classmethod
-    def of(cls, y: Any, groups: Any, threads: int | None = None) -> "GroupStatistics":
+    def of(
+        cls,
+        y: Any,
+        groups: Any,
+        family: str | None = None,
+        *,
+        threads: int | None = None,
+        **sizes: Any,
+    ) -> "GroupStatistics":
         """Reduce rows, in any order. A group whose rows lack different columns keeps those with
-        the fullest pattern."""
-        columns = as_columns(y)
-        return reduced(columns, *group_codes(groups, columns[0]), Threads(threads))
+        the fullest pattern.
+
+        With a `family` such as "gamma", the statistics are of the terms that its density reads,
+        such as y and log y. `sizes` are its `trials=` or `exposure=`.
+        """
+        columns, engine = as_columns(y, **sizes), Threads(threads)
+        codes, ids = group_codes(groups, columns[0])
+        if not sizes and (family is None or Family.named(family) in (MVNormal, FieldEffect)):
+            return reduced(columns, codes, ids, engine)
+        if family is None or not Family.named(family).degree:
+            raise ValueError(
+                f"The family {family!r} has no count, mean and scatter that suffice. Name one such "
+                'as "poisson" or "gamma", or fit the rows.'
+            )
+        form = Family.named(family).pooled(columns)
+        encoded = form.encode(form.pick(columns))
+        encoded.append(np.where(np.isnan(encoded[0]), np.nan, form.data_terms(encoded)))
+        moments, name = Moments(len(ids), len(encoded)), columns[0].name
+        moments.add(codes, encoded, engine)
+        statistics = moments.statistics(ids, None if name is None else [name])
+        vars(statistics)["family"] = form
+        return statistics
 
     @classmethod
-    def merged(cls, chunks: Iterable["GroupStatistics"]) -> Self:
+    def merged(cls, chunks: Iterable[Self]) -> Self:
         """The statistics of all the chunks' rows together. Groups are matched by id."""
         parts = list(chunks)
-        if len({(part.columns, part.mean.shape[1]) for part in parts}) != 1:
+        if len({(part.columns, part.mean.shape[1], type(part.family)) for part in parts}) != 1:
             raise ValueError("To merge statistics, give at least one, all of the same columns.")
         ids = parts[0].ids.append([part.ids for part in parts[1:]])
         arrays = zip(*((part.count, part.mean, part.scatter) for part in parts), strict=True)
-        stacked = cls.trusted(*map(np.concatenate, arrays), columns=parts[0].columns)
+        stacked = parts[0]._like(*map(np.concatenate, arrays))
         codes, ids = numbered(Column(ids.name, ids.to_numpy()))
         return stacked.pooled(codes, len(ids), ids)
 
@@ -120,18 +149,23 @@ class GroupStatistics:
         at = codes[order[starts]]
         count[at], mean[at] = total, self.mean[order[starts]] + shift
         scatter[at] = np.add.reduceat(about_mean, starts)
-        return self.trusted(count, mean, scatter, ids=ids, columns=self.columns)
+        return self._like(count, mean, scatter, ids=ids)
 
     def take(self, positions: Any) -> Self:
         """The groups at these positions, or where this mask is true."""
         arrays = (np.array(x[positions]) for x in (self.count, self.mean, self.scatter))
-        return self.trusted(*arrays, ids=self.ids[positions], columns=self.columns)
+        return self._like(*arrays, ids=self.ids[positions])
 
     def of_columns(self, positions: Integers) -> Self:
         scatter = self.scatter[:, positions[:, None], positions]
-        names = self.columns and [self.columns[n] for n in positions]
+        names = None if self.family else self.columns and [self.columns[n] for n in positions]
         arrays = self.count.copy(), self.mean[:, positions], scatter
         return self.trusted(*arrays, ids=self.ids, columns=names)
+
+    def _like(self, *arrays: Floats, ids: Any = None) -> Self:
+        other = self.trusted(*arrays, ids=ids, columns=self.columns)
+        vars(other)["family"] = self.family
+        return other
 
     def _hold(self, count: Floats, mean: Floats, scatter: Floats, ids: Any, columns: Any) -> None:
         mean[count == 0] = np.nan
@@ -142,7 +176,9 @@ class GroupStatistics:
             array.flags.writeable = False
         ids = pd.Index(range(len(count)) if ids is None else ids, tupleize_cols=False)
         names = None if columns is None else tuple(map(as_label, columns))
-        vars(self).update(count=count, mean=mean, scatter=scatter, ids=ids, columns=names)
+        vars(self).update(
+            count=count, mean=mean, scatter=scatter, ids=ids, columns=names, family=None
+        )
 
     def _check(self) -> None:
         def forbid(bad: Flags, reason: str) -> None:

@@ -1,0 +1,132 @@
+"""`fit_mixture`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from ...engines import Threads
+from ...estimation.stages import Progress
+from ...families.field_effect import FieldEffect
+from ...models.mixture import Mixture
+from ...models.mixture.data import Grouped
+from ...models.mixture.passes import Passes
+from ...parameters import whole_number
+from .. import options, selection
+from ..conclusion import COV_TYPES
+from ..result import announced
+from . import forms, structure
+from .conclusion import conclusion
+from .labels import class_names, read_labels
+from .problem import Problem
+from .result import MixtureFit
+
+
+def fit_mixture(
+    y: Any,
+    family: str | Mapping[Any, str] | None = None,
+    classes: int | Iterable[int] | None = None,
+    *,
+    groups: Any = None,
+    labels: Any = None,
+    trials: Any = None,
+    exposure: Any = None,
+    start: Mixture | None = None,
+    tied: Iterable[Any] | None = None,
+    fixed: Mapping[str, Any] | None = None,
+    covariance: Literal["full", "diagonal", "spherical", "shared"] | None = None,
+    cov_type: Literal["observed", "expected", "sandwich"] | None = None,
+    max_iter: int = 200,
+    seed: int | np.random.Generator | None = 0,
+    threads: int | None = None,
+    device: Literal["cpu"] = "cpu",
+    progress: Progress | None = None,
+) -> MixtureFit:
+    """Fit a mixture in which all the rows of a group share one class, with standard errors.
+
+    Args:
+        y: Rows in any order, as for `fit_hmm`, or a `GroupStatistics`. NaN is a missing value.
+        family: A name such as "poisson" or "mvnormal", or a dict with one for each column. By
+            default a field effect, which lets groups of a class differ; without groups, normal.
+        classes: Their number, by default that of the labels. Unlabelled ones come back in order of
+            the first column's mean. Several numbers, such as range(1, 5), are compared by BIC.
+        groups: Each row's group id. Without it, each row is a group.
+        labels: Each row's class, None or NaN where unknown; or a dict from group id to class.
+            With statistics, one for each group. With no `family`, cross-validation then chooses
+            the model and calibrates its probabilities.
+        trials: For "binomial": one number, or one for each row.
+        exposure: For counts: what each row's mean is multiplied by.
+        start: A model to climb from, in place of the search. It supplies `family` and `classes`.
+        tied: Kinds of parameter that all classes share, such as ["sd"], or lists of full names.
+        fixed: Known values, such as {"sd[0]": 1.0}.
+        covariance: The form of the "mvnormal" matrices, by default "full". A field effect has one
+            matrix between groups ("shared"), or one for each class ("full").
+        cov_type: "observed" or "expected" information, which trust the model, or a "sandwich",
+            which holds when rows of a group are correlated and is the default with groups.
+        max_iter: The most steps that one climb may take, by EM and again by Newton's method.
+        seed: Seeds the search. It is fixed by default, so a call repeats.
+        threads: By default, every core. The result does not depend on it.
+        device: Where the passes run.
+        progress: Called now and then with the current task and the share of the work done.
+    """
+    options.choice(device, "device", ["cpu"])
+    options.choice(cov_type or "observed", "cov_type", COV_TYPES)
+    options.choice(covariance or "full", "covariance", options.COVARIANCES)
+    max_steps, orders = whole_number(max_iter, "max_iter"), selection.orders(classes, "classes")
+    if orders and (start is not None or labels is not None):
+        raise ValueError("To compare numbers of classes by BIC, leave out `start` and `labels`.")
+    data = Grouped.read(y, groups, trials, exposure, Threads(threads))
+    data, notes = replace(data, columns=data.columns and options.held(data.columns)), []
+    if start is None:
+        form = forms.pooled_form(family, data, covariance, notes)
+    else:
+        start = forms.adapted_start(start, family, classes, data, covariance)
+        form, classes = start.emission, start.n_classes
+    data = data.picked(form)
+    everyone = data.groups(form)
+    observed = everyone.rows > 0
+    known, named = (None, []) if labels is None else read_labels(labels, data, observed)
+    if classes is None and not named:
+        raise ValueError("Give the number of `classes`, or `labels` for some groups.")
+    most = (
+        max(orders)
+        if orders
+        else whole_number(len(named) if classes is None else classes, "classes")
+    )
+    class_names(named, most)
+    structure.require_tractable(form, most)
+    if (n_groups := np.count_nonzero(observed)) < most:
+        raise ValueError(
+            f"The data has {n_groups} observed {'group' if data.has_groups else 'row'}(s), which "
+            f"cannot show {most} classes. Use more data, or fewer classes."
+        )
+    passes = Passes(everyone, data.engine, known if named else None)
+    problem = Problem(
+        passes if observed.all() else passes.take(np.flatnonzero(observed)),
+        named,
+        family is None,
+        forms.barrier(form, data) if isinstance(form, FieldEffect) else None,
+        start,
+        {"tied": tied, "fixed": fixed, "covariance": covariance},
+        max_steps,
+        np.random.default_rng(seed),
+    )
+    notes += forms.on_losses(form, data)
+
+    fits, solution = {}, None
+    for number, n_classes in enumerate(orders or [most]):
+
+        def report(task: str, share: float, count: int = n_classes, number: int = number) -> None:
+            if progress and orders:
+                progress(f"{count} classes: {task.lower()}", (number + share) / len(orders))
+            elif progress:
+                progress(task, share)
+
+        with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
+            solution = problem.solve(n_classes, solution, report)
+            fits[n_classes] = conclusion(problem, solution, data, everyone, cov_type, notes)
+    if not orders:
+        return announced(fits[most])
+    classified = {order: fit.loglik - fit.doubt for order, fit in fits.items()}
+    return announced(selection.choose(fits, classified, "classes"))
