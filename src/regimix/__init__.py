@@ -16,7 +16,7 @@ _HOMES = {
     "MVNormal NegBinomial Normal Poisson Student VonMises ZeroInflated",
     "models": "HMM",
     "models.mixture": "Mixture GroupStatistics",
-    "fitting": "Fit FitWarning fit_custom fit_hmm likelihood_ratio load",
+    "fitting": "Fit FitWarning block_errors block_widths fit_custom fit_hmm likelihood_ratio load",
     "fitting.mixture": "fit_mixture",
     "imagery": "map_fields",
 }

@@ -10,6 +10,7 @@ import typer
 from .. import __version__, datasets
 from .decode import decode
 from .hmm import hmm
+from .interrupt import stopping_at_once
 from .simulate import simulate
 from .spelling import respelled
 
@@ -60,7 +61,8 @@ for _name in ("forecast", "mixture", "image"):
 
 def main() -> None:
     try:
-        app(prog_name="regimix")
+        with stopping_at_once():
+            app(prog_name="regimix")
     except OSError as error:
         problem = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except ValueError as error:

@@ -31,7 +31,7 @@ class Text(str):
 def text(fit: "Fit", level: float, method: Any) -> str:
     paragraphs = ["\n".join(heading(fit, level, method))]
     if fit.comparison is not None:
-        paragraphs.append(aligned(_comparison(fit.comparison)))
+        paragraphs.append(aligned(comparison(fit.comparison)))
     header = ["", "estimate", "se", f"{level * 100:g}% lower", "upper", ""]
     shown, derived = fit.table(level, method), fit.derived(None, level, method)
     rows = [header, *cells(shown), *([[""] * 6, *cells(derived)] if len(derived) else [])]
@@ -75,7 +75,7 @@ def aligned(rows: list[list[str]]) -> str:
     return "\n".join(lines)
 
 
-def _comparison(table: pd.DataFrame) -> list[list[str]]:
+def comparison(table: pd.DataFrame) -> list[list[str]]:
     rows = [[str(table.index.name), "log-likelihood", "AIC", "BIC", "ICL", "warnings"]]
     for row in table.itertuples():
         criteria = (f"{value:.2f}" for value in (row.aic, row.bic, row.icl))

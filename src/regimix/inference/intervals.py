@@ -25,7 +25,7 @@ class Intervals(NamedTuple):
 
 def wald(quantities: Quantities, level: float) -> Intervals:
     """Symmetric on the link scale, so that they stay in range."""
-    reach = np.array([[-1.0], [1.0]]) * _quantile(level, quantities.df) * quantities.se
+    reach = np.array([[-1.0], [1.0]]) * quantile(level, quantities.df) * quantities.se
     return Intervals(Links(quantities.parameters).moved(quantities.estimate, reach), "wald")
 
 
@@ -39,7 +39,7 @@ def profile(chart: Chart, quantities: Quantities, level: float, wanted: Flags = 
     wanted = wanted & valid
     if not (wanted | on_boundary).any():
         return Intervals(ends, "wald")
-    depth = _quantile(level, quantities.df) * np.sqrt(quantities.inflation)
+    depth = quantile(level, quantities.df) * np.sqrt(quantities.inflation)
     # If nothing was seen, rule out the rates at which that has a chance under 1 - level.
     depth[on_boundary] = math.sqrt(-2 * math.log1p(-level))
     with np.errstate(all="ignore"):
@@ -84,7 +84,7 @@ def _looseness(quantities: Quantities) -> Floats:
     return np.where(quantities.status == "boundary", np.inf, np.nan_to_num(looseness))
 
 
-def _quantile(level: float, df: Floats) -> Floats:
+def quantile(level: float, df: Floats) -> Floats:
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
     if np.isinf(df).all():
