@@ -47,7 +47,7 @@ def block_errors(
         return np.sqrt(np.nanmean((refits - truth) ** 2, axis=0))
 
     exact = error(None)
-    return _table(chart, blocks, lambda m: error(m) / exact, "error, relative to the exact fit's")
+    return _table(chart, blocks, lambda m: error(m) / exact, "relative error")
 
 
 def block_widths(
@@ -76,7 +76,7 @@ def block_widths(
         variance = np.vecdot(axes @ cycles.cov(), axes) * block / likelihood.n_rows
         return quantile(level, np.array([np.inf])) * np.sqrt(variance) / abs(point)
 
-    return _table(chart, blocks, width, f"relative half-width of the {level * 100:g}% interval")
+    return _table(chart, blocks, width, "relative half-width")
 
 
 def _chart(source: Any, n: int | None, seed: int) -> Any:

@@ -15,6 +15,7 @@ from . import options
 from .result import Fit
 
 _MAX_STEPS = 60
+_ENOUGH = 15  # refits that beat the statistic
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,15 @@ def likelihood_ratio(
     larger: Fit,
     *,
     method: Literal["auto", "chi2", "bootstrap"] = "auto",
-    draws: int = 199,
+    draws: int = 99,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> LikelihoodRatio:
     """Test a fit against a larger one to the same data, of which its model is a special case.
 
     The chi-squared law fails for the number of states and on a boundary, so by default those are
-    tested by `draws` refits of data from the smaller model. It is adjusted to any sandwich.
+    tested by up to `draws` refits of data from the smaller model. For a split fit or a sandwich,
+    the law is adjusted to that covariance.
     """
     options.choice(method, "method", ["auto", "chi2", "bootstrap"])
     null, full = (fit._uncertainty.checked_chart("A test") for fit in (smaller, larger))
@@ -50,9 +52,8 @@ def likelihood_ratio(
             'parameters that are not identified. Use method="bootstrap".'
         )
     if method == "bootstrap" or not regular:
-        null_statistics = _bootstrap(null, full, whole_number(draws, "draws"), seed, progress)
-        beaten = np.count_nonzero(~(null_statistics < statistic - 1e-6))
-        return LikelihoodRatio(statistic, df, (beaten + 1) / (draws + 1), "bootstrap")
+        p = _bootstrap(null, full, statistic, whole_number(draws, "draws"), seed, progress)
+        return LikelihoodRatio(statistic, df, p, "bootstrap")
 
     from scipy.special import chdtrc
 
@@ -126,8 +127,10 @@ def _weights(smaller: Fit, larger: Fit, df: int) -> Floats:
 
 
 def _bootstrap(
-    null: Chart, full: Chart, draws: int, seed: int, progress: Progress | None
-) -> Floats:
+    null: Chart, full: Chart, observed: float, draws: int, seed: int, progress: Progress | None
+) -> float:
+    """The p-value. Once it is clearly large, stop early (Besag and Clifford's sequential test)."""
+
     def highest(chart: Chart, objective: Objective, rng: np.random.Generator) -> float:
         if isinstance(objective, Searchable):
             stages = Stages(objective, chart.constraints, rng, _MAX_STEPS, lambda task, share: None)
@@ -141,9 +144,11 @@ def _bootstrap(
                 highest(full, full.objective.on_data_of(drawn), rng) - highest(null, drawn, rng)
             )
 
-    found = []
-    for value in null.map(statistic, np.random.default_rng(seed).spawn(draws)):
-        found.append(value)
+    beaten = 0
+    for done, value in enumerate(null.map(statistic, np.random.default_rng(seed).spawn(draws)), 1):
+        beaten += not value < observed - 1e-6
+        if beaten == _ENOUGH:
+            return beaten / done
         if progress:
-            progress("Bootstrapping", len(found) / draws)
-    return np.array(found)
+            progress("Bootstrapping", done / draws)
+    return (beaten + 1) / (draws + 1)
