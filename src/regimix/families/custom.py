@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class CustomFamily(Univariate):
         super().__init_subclass__()
 
     @classmethod
-    def law(cls, *parameters: Floats) -> NoReturn:
+    def law(cls, *parameters: Floats) -> Any:
         raise ValueError(
             f'The "{cls.name}" family has no sampler or cdf. Give its class a method `law` that '
             "returns a SciPy distribution."
@@ -61,7 +61,11 @@ class CustomFamily(Univariate):
     @classmethod
     def expectation(cls, *parameters: Floats) -> Floats:
         """Without a `law`, states are ordered by the first parameter."""
-        return parameters[0] if inspect.ismethod(cls.law) else cls.law(*parameters).mean()
+        return cls.law(*parameters).mean() if cls._has_law() else parameters[0]
+
+    @classmethod
+    def _has_law(cls) -> bool:
+        return inspect.getattr_static(cls, "law") is not vars(CustomFamily)["law"]
 
     @classmethod
     def pooled(cls, columns: list[Column]) -> Self:
@@ -77,6 +81,12 @@ class CustomFamily(Univariate):
         positive = [entry.support == "positive" and not self.discrete for entry in self.entries]
         change = np.log(tables[..., positive] / self.table[:, positive].mean(axis=0))
         return (abs(change) > np.log(_RUNAWAY)).any(axis=-1)
+
+    def log_width(self, tables: Floats) -> Floats:
+        if self.discrete or not self._has_law():
+            return super().log_width(tables)
+        low, high = self.law(*tables.T[..., None]).ppf([0.25, 0.75]).T
+        return np.log(np.maximum(high - low, 1e-300))
 
     def em_step(self, tables: Floats, means: Floats) -> Floats:
         """Newton's step, but never longer than the scores' outer product allows."""

@@ -21,6 +21,7 @@ RANGES = {
     "unit": (0.0, 1.0),
 }
 _CHANGE = 1e-3  # the error is about its square, and rounding about 1e-15 over its square
+_HOPELESS = 1e20  # a row whose log density changes by more has no weight, and would overflow
 _TYPICAL = 4.0  # how far a typical row's log density may lie below the highest
 _N_TYPICAL = 8
 _CELLS = 1 << 16  # values worked out in one call, so that they stay in the cache
@@ -50,7 +51,7 @@ class Differences:
             hessian[range(k), range(k)] = bend[:k]
             for both, (a, b) in zip(bend[k:], pairs, strict=True):
                 hessian[a, b] = hessian[b, a] = (both - bend[a] - bend[b]) / 2
-            usable = self.seen[steps] & np.isfinite(bend).all(axis=0)
+            usable = self.seen[steps] & (abs(slope) + abs(bend) < _HOPELESS).all(axis=0)
             hessian = np.where(usable, hessian, 0.0) / step / step[:, None]
             score = np.where(usable, slope[:k], 0.0) / step
             if (centre != self.point).any():

@@ -16,6 +16,7 @@ from .poisson import Poisson
 from .univariate import REMEDY
 
 _LEAST = 1e-100  # stands for a mean or a dispersion of exactly 0
+_MOST = 1e4  # the dispersion beyond which EM does not go: it runs away in a state of zeros
 
 
 class NegBinomial(Formulas):
@@ -75,7 +76,7 @@ class NegBinomial(Formulas):
         alpha_score = alpha_score - v * v * log_gap(alpha * v, ratio)[0] * (alpha_score != 0)
         information = q_squared * ((1 + v / q) / ratio) ** 2 * (1 - 3 / (6 + alpha))
         step = alpha_score / np.maximum(information, q_squared / 100)
-        return mean * (1 + v / q), alpha + np.maximum(step, -0.9 * alpha)
+        return mean * (1 + v / q), alpha + step.clip(-0.9 * alpha, np.maximum(_MOST - alpha, 0.0))
 
     @staticmethod
     def expectation(mean: Floats, alpha: Floats) -> Floats:
@@ -101,6 +102,11 @@ class NegBinomial(Formulas):
     @staticmethod
     def check(column: Column) -> None:
         column.forbid(is_not_count, f"counts must be whole and not negative. {REMEDY}")
+
+    def coverage(self, values: Floats, weights: Floats) -> Floats:
+        """Zeros alone say nothing of the dispersion."""
+        positive = np.einsum("jtl,tl->j", weights, values[0] > 0)
+        return np.column_stack([np.full(len(weights), np.inf), positive])
 
     def data_terms(self, columns: Any) -> Floats:
         y = np.nan_to_num(np.asarray(columns[0], dtype=float))

@@ -114,6 +114,12 @@ class ZeroInflated(Family):
     def log_width(self, tables: Floats) -> Floats:
         return self._inner.log_width(tables[..., :-1])
 
+    def coverage(self, values: Floats, weights: Floats) -> Floats:
+        """Zeros alone cannot tell the mass from a count whose mean is 0."""
+        others = np.einsum("jtl,tl->j", weights, values[0] == 0)
+        own = np.where(self._inner.discrete, others, np.inf)
+        return np.column_stack([self._inner.coverage(values[1:], weights), own])
+
     def em_step(self, tables: Floats, means: Floats) -> Floats:
         k, mass = len(self._inner.entries), tables[..., -1:]
         inner = self._inner.em_step(tables[..., :k], np.delete(means, k, axis=-1))
