@@ -6,6 +6,7 @@ from .binomial import Binomial
 from .categorical import Categorical
 from .custom import CustomFamily
 from .exponential import Exponential
+from .field_effect import FieldEffect
 from .gamma import Gamma
 from .independent import Independent
 from .lognormal import LogNormal
@@ -24,6 +25,7 @@ __all__ = [
     "CustomFamily",
     "Exponential",
     "Family",
+    "FieldEffect",
     "Gamma",
     "Independent",
     "LogNormal",
