@@ -1,0 +1,89 @@
+"""The fields' known classes: from a column of the parcels, or from a file of their own."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import shapely
+from rasterio.windows import Window
+
+from ..arrays import Array
+from ..engines import Threads
+from ..io import categories, read_columns
+from . import scanlines
+from .fields import Fields, some
+from .parcels import Parcels
+from .runs import NONE, Runs
+from .scene import Scene
+
+_TABLES = {".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xls", ".ods", ".parquet"}
+
+
+def read_labels(
+    column: str | None,
+    path: Path | None,
+    scene: Scene,
+    fields: Fields,
+    missing: Sequence[str],
+    threads: Threads,
+    notes: list[str],
+) -> Array:
+    """A label for each field, or None."""
+    if path is None:
+        if not (fields.parcels and column):
+            raise ValueError("Only polygons have a `label` column. Give labels as `training`.")
+        return as_labels(fields.parcels.column(column), missing, notes)
+    column = column or "label"
+    labels = np.full(len(fields), None)
+    if path.suffix.lower() in _TABLES:
+        table, guesses = read_columns(path, labels=["field", column])
+        notes += guesses
+        labels[fields.find(table["field"], path)] = as_labels(table[column], missing, notes)
+        return labels
+    if parcels := Parcels.read(path):
+        named = as_labels(parcels.column(column), missing, notes)
+        shapes = parcels.in_pixels(scene.grid, notes)
+        shapes[pd.isna(named)] = None
+        zones = scanlines.fill(_with_area(shapes), scene.grid, threads)[0]
+    else:
+        raster = Fields.from_raster(path, scene, threads, notes)
+        named, zones = as_labels(raster.ids.to_series(name=path.name), missing, notes), raster.runs
+    pairs = _overlaps(fields.runs, zones, scene, threads)
+    smaller = np.minimum(
+        fields.runs.pixels(len(fields))[pairs["field"]], zones.pixels(len(named))[pairs["zone"]]
+    )
+    best = pairs[pairs["pixels"] > smaller / 2].drop_duplicates("field")
+    labels[best["field"]] = named[best["zone"]]
+    notes.append(f"{path.name} labels {pd.notna(labels).sum():,} of the {len(fields):,} fields.")
+    if lost := set(named[pd.notna(named)]) - set(labels):
+        notes.append(f"No field lies well within {some(sorted(map(str, lost)))}.")
+    return labels
+
+
+def as_labels(column: pd.Series, missing: Sequence[str], notes: list[str]) -> Array:
+    """Labels mean what they would in a table: blanks are unknown, and numbers are numbers."""
+    whole = (int(x) if isinstance(x, float) and x.is_integer() else x for x in column.tolist())
+    cells = [None if pd.isna(x) else str(x).strip() or None for x in whole]
+    return categories(pd.Series(cells, dtype=object, name=column.name), notes, missing).to_numpy()
+
+
+def _with_area(shapes: Array) -> Array:
+    """A point stands for the pixel that it lies in."""
+    points = shapely.get_type_id(shapes) == shapely.GeometryType.POINT
+    points &= ~shapely.is_empty(shapes)
+    x, y = np.floor(shapely.get_coordinates(shapes[points])).T
+    shapes[points] = shapely.box(x, y, x + 1, y + 1)
+    return shapes
+
+
+def _overlaps(fields: Runs, zones: Runs, scene: Scene, threads: Threads) -> pd.DataFrame:
+    """The pixels that each field shares with each zone, most first."""
+
+    def count(window: Window) -> pd.Series:
+        field, zone = fields.paint(window), zones.paint(window)
+        both = (field != NONE) & (zone != NONE)
+        return pd.DataFrame({"field": field[both], "zone": zone[both]}).value_counts()
+
+    counts = pd.concat(threads.map(count, scene.windows())).groupby(["field", "zone"]).sum()
+    return counts.sort_values(ascending=False, kind="stable").reset_index(name="pixels")
