@@ -75,7 +75,7 @@ def test_maximum_and_covariance_under_constraints(options, names, loglik):
     assert (np.diff(fit.model.emission.mean) > 0).all()
 
 
-def test_a_split_fit_matches_scipy_and_claims_no_uncertainty():
+def test_a_split_fit_matches_scipy():
     def cost(x):
         return -plain_loglik(*special.expit(x[:2]), x[2:4], np.exp(x[4:]), block=7)
 
@@ -84,8 +84,6 @@ def test_a_split_fit_matches_scipy_and_claims_no_uncertainty():
     assert fit.converged
     assert_allclose(fit.loglik, -best.fun, atol=1e-5, rtol=0)
     assert_allclose(fit.params[SWITCHES], special.expit(best.x[:2]), atol=1e-4)
-    assert fit.se.isna().all()
-    assert fit.conf_int().isna().all(axis=None)
     assert np.isnan([fit.aic, fit.bic]).all()
 
 

@@ -93,14 +93,8 @@ def fit_hmm(
     single_rows = block == 1 or len(series) == len(series.resumed)
 
     fits, classified, smaller = {}, {}, None
-    for number, n_states in enumerate(orders or [most]):
-
-        def report(task: str, share: float, n_states: int = n_states, number: int = number) -> None:
-            if progress and orders:
-                progress(f"{n_states} states: {task.lower()}", (number + share) / len(orders))
-            elif progress:
-                progress(task, share)
-
+    for n_states in orders or [most]:
+        report = selection.reporting(progress, orders, n_states, "states")
         layout, constraints, unseen = structure.build(
             form,
             n_states,

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from ..estimation.stages import Progress
 from ..parameters import whole_number
 from .result import Fit
 
@@ -21,6 +22,22 @@ def orders(given: Any, name: str) -> list[int] | None:
     if not 0 < len(listed) <= _MOST_ORDERS:
         raise ValueError(f"Give {name} from 1 to {_MOST_ORDERS} numbers, such as range(1, 5).")
     return sorted({whole_number(order, name) for order in listed})
+
+
+def reporting(
+    progress: Progress | None, orders: list[int] | None, order: int, name: str
+) -> Progress:
+    """The progress of one order's fit, as a part of the whole."""
+
+    def report(task: str, share: float) -> None:
+        if progress and orders:
+            progress(
+                f"{name} = {order}: {task.lower()}", (orders.index(order) + share) / len(orders)
+            )
+        elif progress:
+            progress(task, share)
+
+    return report
 
 
 def choose(fits: Mapping[int, Result], classified: Mapping[int, float], name: str) -> Result:

@@ -66,7 +66,7 @@ def build(
 
     constraints = Constraints(parameters, known, ties, repair)
     if start is None:
-        layout.numbering = _numbering(layout, constraints)
+        layout.numbering = numbering_of(layout, constraints)
     return Structure(layout, constraints, single_rows & np.isin(positions, transitions))
 
 
@@ -78,7 +78,7 @@ def require_stationary(layout: Layout, block: Any) -> None:
         )
 
 
-def _numbering(layout: Layout, constraints: Constraints) -> Numbering:
+def numbering_of(layout: Layout, constraints: Constraints) -> Numbering:
     groups: list[list[int]] = []
     for state in range(layout.n_states):
         for members in groups:
@@ -92,3 +92,6 @@ def _numbering(layout: Layout, constraints: Constraints) -> Numbering:
     has_zeros = (constraints.values[constraints.probability] == 0).any()
     defining = has_zeros or not np.isnan(layout.locations(constraints.values)).all()
     return Numbering(tuple(groups), 0.0 if len(groups) == 1 else PREFERRED if defining else STRICT)
+
+
+_numbering = numbering_of

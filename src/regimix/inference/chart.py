@@ -1,7 +1,7 @@
 """Coordinates without constraints, in which a maximum is the origin and its Hessian is -I."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -39,7 +39,14 @@ class Chart:
 
     @cached_property
     def roots(self) -> Roots:
-        return Roots(self.constraints.parameters)
+        """A probability needs no upper bound, as its distribution is scaled to sum to 1."""
+        parameters = self.constraints.parameters
+        return Roots(
+            [
+                replace(p, support="nonnegative") if p.support == "probability" else p
+                for p in parameters
+            ]
+        )
 
     @cached_property
     def tangent(self) -> Floats:

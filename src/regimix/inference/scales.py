@@ -44,8 +44,9 @@ class Roots(_Scale):
 
     def of(self, values: Floats) -> Floats:
         share = (values - self.anchor) / self.span
+        rest = (np.where(self.two, self.high, 0.0) - values) / self.span  # 1 - share, unrounded
         root = np.sqrt(np.maximum(share, 0.0))
-        return self._pick(np.arcsin(np.minimum(root, 1.0)), root, share)
+        return self._pick(np.arctan2(root, np.sqrt(np.maximum(rest, 0.0))), root, share)
 
     def values(self, roots: Floats) -> Floats:
         return self.anchor + self.span * self._pick(np.sin(roots) ** 2, roots**2, roots)

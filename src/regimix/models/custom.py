@@ -32,7 +32,7 @@ class Custom(Objective):
     steps: Floats
 
     def __post_init__(self) -> None:
-        self.n_rows, self.overhead = self.inner.n_rows, 3e5 * len(self.parameters)
+        self.n_rows, self.overhead = self.inner.n_rows, 6e4 * len(self.parameters)
         self._low, self._high = bounds_of(self.parameters)
 
     def model(self, phi: Floats) -> HMM:

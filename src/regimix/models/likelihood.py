@@ -15,6 +15,7 @@ from ..kernels.vector_math import LANES
 from ..objective import FINE, Evaluation, Scores, Searchable, Variability
 from . import chain, long_run, sampling, states
 from .information import ScoreVariance, score_variance
+from .narrowness import luck_of_narrow_states
 from .passes import Passes
 from .points import Layout
 from .rows import Rows
@@ -24,7 +25,6 @@ from .totals import Totals
 
 _EM_BLOCK = 1024  # EM only searches, so it splits long sequences rather than pay for seams
 _EMPTY = 1e-100  # a smaller weight is rounding, and says nothing of where a state belongs
-_FEW_ROWS = 10  # for each column: so few rows can lie close together by chance
 _LANE_CELLS = 1 << 17  # rows x states: a longer series fills the lanes alone, a model at a time
 _EXPECTED_ROWS = 1 << 20
 
@@ -188,13 +188,10 @@ class Likelihood(Searchable):
         return self.layout.family.collapsed(self.layout.split(points)[1]).any(axis=-1)
 
     def handicap(self, points: Floats, weight: Floats) -> Floats:
-        """A state of few rows that is much narrower than the others loses three rows' credit."""
-        layout, family = self.layout, self.layout.family
-        rows = layout.split(weight)[1].max(axis=-1)
-        width = family.log_width(layout.split(points)[1])
-        narrowing = np.maximum(width.max(axis=-1, keepdims=True) - width - family.n_columns, 0.0)
-        per_column, lucky = rows / family.n_columns, np.minimum(rows, 3 * family.n_columns)
-        handicap = np.vecdot(narrowing, np.where(per_column < _FEW_ROWS, lucky, 0.0))
+        layout = self.layout
+        handicap = luck_of_narrow_states(
+            layout.family, layout.split(points)[1], layout.split(weight)[1]
+        )
         return handicap + layout.numbering.penalty * layout.is_out_of_order(points)
 
     def require_possible(self, point: Floats) -> None:
