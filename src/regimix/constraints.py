@@ -58,8 +58,8 @@ class Constraints:
         self._rows *= ~self.fixed
         self._in_row = self.probability & ~self.fixed
         kept_off = self.closed & ~self.fixed
-        self._lowest = np.where(kept_off, self.low + margin(self.low), -np.inf)
-        self._highest = np.where(kept_off, self._cap - margin(self._cap), np.inf)
+        self._lowest = np.where(kept_off, self.low + self.margin(self.low), -np.inf)
+        self._highest = np.where(kept_off, self._cap - self.margin(self._cap), np.inf)
         leading = ~self.fixed & ~self._follows
         self.n_free = int(leading.sum() - np.count_nonzero(self._rows @ leading))
 
@@ -77,6 +77,11 @@ class Constraints:
     def feasible(self, points: Floats) -> Flags:
         inside = (points > self.low) & (points < self._cap) | self.fixed
         return (inside & np.isfinite(points)).all(axis=-1)
+
+    def margin(self, bounds: Floats) -> Floats:
+        """How far each entry keeps from its bound while fitting, so that it has derivatives."""
+        rounding = np.where(np.isfinite(bounds), 4e-16 * abs(bounds), 0.0)
+        return np.maximum(np.where(self.probability, 1e-13, 1e-30), rounding)
 
     def nearest_bounds(self, point: Floats) -> tuple[Floats, Floats]:
         """The bound that each entry could reach first, and the sign of the way from there."""

@@ -54,6 +54,8 @@ def conclude(
     model = model_at(estimate.point)
     # The model may have tidied its values, as by wrapping an angle.
     point = np.concatenate([estimate.point[: len(parameters) - len(model.point)], model.point])
+    tidied = np.where(constraints.closed, 0.0, (point - estimate.point)[: len(top.point)])
+    top = replace(top, point=top.point + tidied)
     chart = Chart(objective, constraints, top, engine.map) if has_profile else None
     sentences = verdicts.on_search(summit, met_tied_values)
     return {
