@@ -116,6 +116,9 @@ def _on_memory(of_values: Floats, of_sizes: Floats, pairs: Floats) -> Iterator[_
     """Ljung and Box's test, with each lag weighed by the pairs that the gaps leave it."""
     from scipy.special import chdtrc
 
+    # The statistic varies this much more than a chi-square, as the lags share their rows.
+    lags = np.count_nonzero(pairs)
+    excess = 1 + 2 * (lags - 1) / pairs.max()
     for name, correlation, fault in (
         ("memory", of_values, "are correlated in time ({}). Try more states, or look for a cycle."),
         ("bursts", of_sizes, "are large and small in bursts ({}). Try more states."),
@@ -123,7 +126,7 @@ def _on_memory(of_values: Floats, of_sizes: Floats, pairs: Floats) -> Iterator[_
         terms = np.nan_to_num(pairs * correlation**2)
         lag = int(terms.argmax())
         words = fault.format(f"most at lag {lag + 1}: {correlation[lag]:.2g}")
-        yield _Test(name, correlation[lag], chdtrc(np.count_nonzero(pairs), terms.sum()), words)
+        yield _Test(name, correlation[lag], chdtrc(lags / excess, terms.sum() / excess), words)
 
 
 def _autocorrelation(z: Floats, bounds: Integers, lags: int) -> tuple[Floats, Floats]:
