@@ -2,6 +2,6 @@
 
 from .steps import ROW
 from .timeline import Timeline
-from .times import read_times
+from .times import index_times, read_times
 
-__all__ = ["ROW", "Timeline", "read_times"]
+__all__ = ["ROW", "Timeline", "index_times", "read_times"]

@@ -14,7 +14,7 @@ _ADVICE = "Give each row a date such as 2024-01-31, or a number."
 def read_times(time: Any, data: Column) -> pd.Index | None:
     """`time` has a value per row, or is None for the data's index of dates, or False for none."""
     if time is None:
-        time = _temporal_level(data.index)
+        time = index_times(data.index)
     if time is None or time is False:
         return None
     if np.ndim(time) != 1 or len(time) != len(data.values):
@@ -30,11 +30,12 @@ def read_times(time: Any, data: Column) -> pd.Index | None:
     return _parsed(times, data)
 
 
-def _temporal_level(index: pd.Index | None) -> pd.Index | None:
+def index_times(index: Any) -> pd.Index | None:
+    """An index of dates, periods or durations, or its only such level."""
     if isinstance(index, pd.MultiIndex):
         found = [k for k, level in enumerate(index.levels) if level.inferred_type in _TEMPORAL]
         return index.get_level_values(found[0]) if len(found) == 1 else None
-    return index if index is not None and index.inferred_type in _TEMPORAL else None
+    return index if isinstance(index, pd.Index) and index.inferred_type in _TEMPORAL else None
 
 
 def _as_index(time: Any) -> pd.Index:

@@ -28,7 +28,8 @@ Families = Annotated[
         metavar="NAME",
         help="Counts: poisson, negbinomial, binomial. Any number: normal, student, or mvnormal for "
         "correlated columns. Above 0: exponential, gamma, lognormal. Shares: beta. Angles: "
-        "vonmises. Labels: categorical. Give one for all columns, or one for each.",
+        "vonmises. Labels: categorical. With a mass at 0: such as zero-inflated-gamma. "
+        "Give one for all columns, or one for each.",
     ),
 ]
 Tied = Annotated[
@@ -51,7 +52,11 @@ CovType = Annotated[
     ),
 ]
 Interval = Annotated[
-    str, Option(metavar="METHOD", help="The intervals: wald, profile or bootstrap.")
+    str,
+    Option(
+        metavar="METHOD",
+        help="wald, profile or bootstrap. auto is profile on small data, else wald.",
+    ),
 ]
 Level = Annotated[float, Option(metavar="P", help="The intervals' level.")]
 Save = Annotated[Path | None, Option(metavar="MODEL", help="Save the fit as JSON, to use later.")]
@@ -65,7 +70,7 @@ def families_for(names: Sequence[Any], family: Sequence[str]) -> list[str]:
     """The name of each column's family."""
     from ..families import Family
 
-    families = [Family.named(name.lower()).name for name in family]
+    families = [Family.named(name).name for name in family]
     if len(families) not in (1, len(names)):
         raise ValueError(
             f"There are {len(families)} families for {len(names)} column(s). "
@@ -113,6 +118,11 @@ def check_level(level: float) -> None:
         raise ValueError(f"--level is {level:g}, but it must lie between 0 and 1, such as 0.95.")
 
 
+def say(kind: str, sentences: Sequence[str]) -> None:
+    for sentence in sentences:
+        print(f"{kind}: {respelled(sentence)}", file=sys.stderr)
+
+
 @contextmanager
 def working() -> Iterator[Callable[[str, float], None] | None]:
     """Gives a fit's `progress`. Its warnings are shown with the result instead of being raised."""
@@ -127,7 +137,7 @@ class Delivery:
     """What to make of a fit."""
 
     level: float
-    interval: str
+    interval: Any
     save: Path | None
     report: Path | None
     as_json: bool
@@ -137,7 +147,7 @@ class Delivery:
         from ..fitting.options import choice
 
         check_level(self.level)
-        choice(self.interval, "--interval", ["wald", "profile", "bootstrap"])
+        choice(self.interval, "--interval", ["auto", "wald", "profile", "bootstrap"])
         for flag, path in (("--save", self.save), ("--report", self.report)):
             if str(path) == "-":
                 raise ValueError(f"{flag} needs the name of a file. To print, use --json.")
@@ -153,12 +163,15 @@ class Delivery:
     ) -> None:
         """Write the files and show the fit, with more `facts` in JSON or `sections` in text."""
         fit = replace(fit, missing_codes=tuple(missing))
-        shown = replace(fit, warnings=list(map(respelled, fit.warnings)))
+        warned, noted = ([*map(respelled, sentences)] for sentences in (fit.warnings, fit.notes))
+        shown = replace(fit, warnings=warned, notes=noted)
         with ExitStack() as jobs:  # a full disk or a closed pipe costs one of them, never all
             if self.report is not None:
                 from .. import report
 
-                jobs.callback(report.write, shown, self.report)
+                jobs.callback(
+                    report.write, shown, self.report, level=self.level, method=self.interval
+                )
             jobs.callback(self._show, shown, facts or {}, sections)
             if self.save is not None:
                 fit.save(self.save)
@@ -167,14 +180,20 @@ class Delivery:
         if self.as_json:
             self.show_json(fit, facts)
         else:
-            print(fit.summary(self.level), *sections, sep="\n\n")
+            print(fit.summary(self.level, self.interval), *sections, sep="\n\n")
 
     def show_json(self, fit: "Fit", facts: dict[str, Any]) -> None:
-        for sentence in fit.warnings:
-            print(f"Warning: {sentence}", file=sys.stderr)
-        common = ("loglik", "converged", "n", "n_params", "aic", "bic", "warnings")
+        say("Note", fit.notes)
+        say("Warning", fit.warnings)
+        common = "loglik converged n n_params aic bic cov_type warnings notes"
+        how, orders = (self.level, self.interval), fit.comparison
         output.print_json(
-            {name: getattr(fit, name) for name in common}
-            | {"level": self.level, "params": fit.table(self.level).to_dict("index")}
+            {name: getattr(fit, name) for name in common.split()}
+            | {
+                "level": self.level,
+                "params": fit.table(*how).to_dict("index"),
+                "derived": fit.derived(None, *how).to_dict("index"),
+                "comparison": None if orders is None else orders.reset_index().to_dict("records"),
+            }
             | facts
         )

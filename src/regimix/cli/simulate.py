@@ -4,12 +4,14 @@ from typing import Annotated
 
 from typer import Option
 
-from . import options, output
+from . import options, output, series
 
 
 def simulate(
     model: options.ModelFile,
     n: Annotated[int, Option("-n", "--rows", metavar="N", min=1, help="How many rows to draw.")],
+    trials: Annotated[int | None, Option(metavar="N", min=0, help="Each row's trials.")] = None,
+    exposure: Annotated[float | None, Option(metavar="X", help="Each row's exposure.")] = None,
     out: options.Out = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
@@ -24,14 +26,16 @@ def simulate(
     """
     import pandas as pd
 
-    from ..fitting import load
-
     output.check_destination(out, model)
-    fit = load(model)
-    y, states = fit.model.simulate(n, seed)
+    fit = series.load(model)
+    sizes = fit._as_fitted(None, {"trials": trials, "exposure": exposure})
+    y, states = fit.model.simulate(n, seed, **sizes)
     spare = ["y"] if len(fit.columns) == 1 else [f"y{c}" for c in range(len(fit.columns))]
     names = spare if None in fit.columns else list(map(str, fit.columns))
     frame = pd.DataFrame(y).set_axis(names, axis=1)
+    for role, name in fit.sizes.items():
+        if isinstance(name, str) and name not in frame:
+            frame[name] = sizes[role]
     if fit.sequence_column is not None and str(fit.sequence_column) not in frame:
         frame.insert(0, str(fit.sequence_column), 1)  # `decode` will look for it
     given = [values for _, values in frame.items()]

@@ -1,4 +1,4 @@
-"""State paths: the most probable one (Viterbi), a simulated one, and one drawn given data."""
+"""State paths: the most probable one (Viterbi), and one drawn given the data."""
 
 import numpy as np
 
@@ -73,17 +73,6 @@ def mend(pointers: Array, seams: Integers, path: Integers) -> None:
             if path[start + t] == state:
                 break
             path[start + t] = state
-
-
-@kernel
-def walk(cumulative: Floats, uniforms: Floats, path: Integers) -> None:
-    """Draw a path. `cumulative` holds the transition rows' running sums, then the start's."""
-    state = len(cumulative) - 1
-    for t in range(len(path)):
-        following = 0
-        for j in range(cumulative.shape[1] - 1):
-            following += cumulative[state, j] <= uniforms[t]
-        path[t] = state = following
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Everything that a hidden Markov model says about data."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -139,12 +139,15 @@ class HiddenChain:
             known = ", ".join(Options.__annotations__)
             raise TypeError(f"There is no option {min(unknown)!r}. The data's options are {known}.")
         if not isinstance(y, Series):
-            columns = as_columns(y, options.get("trials"), options.get("exposure"))
-            order = options.get("sequences"), options.get("time"), options.get("step")
-            y = Series.read(self.emission, columns, *order)
+            y = self._read(y, options)
             for sentence in y.warnings:
                 warnings.warn(sentence, stacklevel=3)
         return Passes(y, block, Threads(options.get("threads")))
+
+    def _read(self, y: Any, options: Mapping[str, Any]) -> Series:
+        columns = as_columns(y, options.get("trials"), options.get("exposure"))
+        order = options.get("sequences"), options.get("time"), options.get("step")
+        return Series.read(self.emission, columns, *order)
 
     def _batch(self, block: int | None = None) -> Batch:
         restart = chain.stationary(self.transition) if block else self.initial

@@ -10,27 +10,25 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Integers
-from ..data import as_columns
 from ..engines import Threads
 from ..families import Family, Independent
 from ..parameters import Parameter, checked, whole_number
-from . import chain, points, split_covariance, states
+from . import chain, points, split_covariance
 from .base import Model
-from .passes import Passes
+from .hidden_chain import HiddenChain, Seed
 from .points import Layout
-from .series import Series
-from .sweep import Batch
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class HMM(Model):
+class HMM(HiddenChain, Model):
     """A complete, immutable model. `transition[i][j]` leads from state i to state j.
 
     `emission` is a family, or a dict with a family for each column. `initial` is the
     distribution of each sequence's first state, and by default the stationary one.
 
     Data may be a list, an array, or a pandas or Polars series or frame, with NaN where a value is
-    missing. pandas in gives pandas out. `sequences` holds each row's sequence id.
+    missing. pandas in gives pandas out. Methods that take data also take `sequences` (each row's
+    id), `time` (by default a date index), `step`, `trials`, `exposure` and `threads`.
     """
 
     kind: ClassVar[str] = "hmm"
@@ -75,44 +73,20 @@ class HMM(Model):
         """The long-run share of time in each state. Raises ValueError if it is not unique."""
         return chain.stationary(self.transition)
 
-    def loglik(
-        self, y: Any, *, block: int | None = None, sequences: Any = None, threads: int | None = None
-    ) -> float:
-        """The log-likelihood, with all constants.
-
-        With `block`, Rydén's split-data likelihood (his equation 2): each sequence is cut into
-        blocks of that many rows, and each block after the first starts from the stationary law.
-        """
-        passes, batch = self._prepare(y, sequences, threads, block)
-        return float(passes.loglik(batch) + self.emission.constant(passes.series.columns))
-
-    def filter(self, y: Any, *, sequences: Any = None, threads: int | None = None) -> Any:
-        """(n, states): each row's state probabilities, from that row and earlier ones."""
-        passes, batch = self._prepare(y, sequences, threads)
-        return passes.series.as_given(states.probabilities(passes, batch, both_ways=False))
-
-    def smooth(self, y: Any, *, sequences: Any = None, threads: int | None = None) -> Any:
-        """(n, states): each row's state probabilities, from its whole sequence."""
-        passes, batch = self._prepare(y, sequences, threads)
-        return passes.series.as_given(states.probabilities(passes, batch, both_ways=True))
-
-    def decode(self, y: Any, *, sequences: Any = None, threads: int | None = None) -> Any:
-        """(n,): the most probable path of states, by Viterbi's algorithm."""
-        passes, batch = self._prepare(y, sequences, threads)
-        return passes.series.as_given(states.best_path(passes, batch))
-
-    def simulate(self, n: int, seed: int | np.random.Generator | None = 0) -> tuple[Any, Integers]:
+    def simulate(
+        self, n: int, seed: Seed = 0, *, trials: Any = None, exposure: Any = None
+    ) -> tuple[Any, Integers]:
         """Draw `n` observations and their states. A dict of families gives a pandas frame."""
         rng = np.random.default_rng(seed)
         path = chain.walk(self.transition, self.initial, np.array([0, whole_number(n, "n")]), rng)
-        return self.emission.sample(path, rng), path
+        return self.emission.sample(path, rng, trials, exposure), path
 
     def asymptotic_cov(
         self,
         block: int,
         *,
         cycles: int | None = None,
-        seed: int | np.random.Generator | None = 0,
+        seed: Seed = 0,
         threads: int | None = None,
     ) -> pd.DataFrame:
         """C(m) of Rydén's Theorem 4: the covariance of sqrt(blocks) * a split fit's error.
@@ -173,16 +147,6 @@ class HMM(Model):
         emission = description["emission"]
         family = Family.named(emission["family"]).from_description(emission)
         return cls(family, description["transition"], description["initial"])
-
-    def _prepare(
-        self, y: Any, sequences: Any, threads: int | None, block: int | None = None
-    ) -> tuple[Passes, Batch]:
-        block = None if block is None else whole_number(block, "block")
-        series = Series.read(self.emission, as_columns(y), sequences)
-        restart = self.stationary if block else self.initial
-        arrays = self.emission.table, self.transition, self.initial, restart
-        batch = Batch.of(self.emission, *(array[None] for array in arrays))
-        return Passes(series, block, Threads(threads)), batch
 
 
 def checked_initial(initial: Any, n_states: int) -> Floats:
