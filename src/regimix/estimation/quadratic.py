@@ -12,7 +12,7 @@ really holds: a number from 0 to 1 at a maximum, whatever the units.
 import numpy as np
 
 from ..arrays import Flags, Floats
-from ..constraints import Constraints, margin
+from ..constraints import Constraints
 from ..objective import Evaluation
 
 FLAT = 2e-5  # a smaller curvature cannot be told from 0
@@ -37,11 +37,12 @@ class Quadratic:
         self.free, self.basis = free[moving], basis[:, moving]
         self.squared = constraints.closed[self.free]
 
-        self.bounds, self.side = (
-            part[self.free] for part in constraints.nearest_bounds(self.point)
-        )
+        bounds, side = constraints.nearest_bounds(self.point)
+        self.bounds, self.side = bounds[self.free], side[self.free]
         self.basis *= self.side
         self.distance = (self.point[self.free] - self.bounds) * self.side
+        # The second keeps a point plus its change from rounding to the bound.
+        self.least = np.maximum(constraints.margin(bounds)[self.free], 1e-13 * self.distance)
         self.slope = here.score @ self.basis
         self.roots = np.sqrt(self.distance * self.squared)
         stretch = np.where(self.squared, 2 * self.roots, 1.0)
@@ -70,7 +71,7 @@ class Quadratic:
 
     def point_after(self, step: Floats) -> Floats:
         change = self.axes @ step
-        squares = np.maximum((self.roots + change) ** 2, margin(self.bounds))
+        squares = np.maximum((self.roots + change) ** 2, self.least)
         return self.point + self.basis @ np.where(self.squared, squares - self.distance, change)
 
     def on_bounds(self) -> Flags:

@@ -13,7 +13,8 @@ def luck_of_narrow_states(family: Family, tables: Floats, weight: Floats) -> Flo
 
     `weight` is that of each entry of the `tables` (models, r, k).
     """
-    rows, width = weight.max(axis=-1), family.log_width(tables)
+    spread_by = [entry.support != "unit" for entry in family.entries]  # not a mass at zero
+    rows, width = (weight * spread_by).max(axis=-1), family.log_width(tables)
     narrowing = np.maximum(width.max(axis=-1, keepdims=True) - width - family.n_columns, 0.0)
     per_column, lucky = rows / family.n_columns, np.minimum(rows, 3 * family.n_columns)
     return np.vecdot(narrowing, np.where(per_column < _FEW_ROWS, lucky, 0.0))

@@ -115,14 +115,8 @@ def fit_mixture(
     notes += forms.on_losses(form, data)
 
     fits, solution = {}, None
-    for number, n_classes in enumerate(orders or [most]):
-
-        def report(task: str, share: float, count: int = n_classes, number: int = number) -> None:
-            if progress and orders:
-                progress(f"{count} classes: {task.lower()}", (number + share) / len(orders))
-            elif progress:
-                progress(task, share)
-
+    for n_classes in orders or [most]:
+        report = selection.reporting(progress, orders, n_classes, "classes")
         with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
             solution = problem.solve(n_classes, solution, report)
             fits[n_classes] = conclusion(problem, solution, data, everyone, cov_type, notes)

@@ -66,7 +66,7 @@ class Problem:
         kept = validation.training_set(labels, self.rng)
         joints = validation.held_out(self.passes, kept, train, self.rng)
         heat = (
-            calibration.choose(joints, labels[labels >= 0], 0, form.n_columns)[1]
+            calibration.choose(joints, labels[labels >= 0], 0)[1]
             if calibrates
             else 1.0
         )
@@ -80,7 +80,7 @@ class Problem:
         kept = validation.training_set(labels, self.rng)
         joints = validation.held_out(self.passes, kept, choices.train, self.rng)
         best, heat = calibration.choose(
-            joints, labels[labels >= 0], variants.PREFERRED, form.n_columns
+            joints, labels[labels >= 0], variants.PREFERRED
         )
         objective, start = choices.train(self.passes.take(kept))[best]
         layout = objective.layout

@@ -54,7 +54,7 @@ class MixtureFit(Fit):
 
     @cached_property
     def groups(self) -> pd.DataFrame:
-        """For each group: its `rows`, likeliest `class`, that `probability`, and `outlier` score."""
+        """For each group: its `rows`, likeliest `class`, that `probability`, and `outlier`."""
         return self.model.classified(*self._own_data(), self.posterior)
 
     def without_data(self) -> Self:

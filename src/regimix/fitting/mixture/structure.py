@@ -14,7 +14,7 @@ from ...models.mixture import Mixture
 from ...models.mixture.layout import Layout
 from ...models.numbering import Numbering
 from .. import naming, options
-from ..structure import _numbering as numbering_of
+from ..structure import numbering_of
 
 _MOST_NORMAL_PARAMETERS = 500_000
 

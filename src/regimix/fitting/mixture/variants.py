@@ -17,7 +17,7 @@ from .forms import field_effect_like
 from .validation import Trained, trained
 
 DF = 4.0
-# What all the unlabelled groups together weigh, beside the labelled ones. At most, each counts once.
+# What the unlabelled groups together weigh, beside the labelled ones. At most, each counts once.
 SHARES = (0.01, 0.5, np.inf)
 PREFERRED = 3
 
@@ -96,6 +96,6 @@ def described(passes: Passes, candidate: int, temperature: float) -> str:
     )
     weight = passes.credit.min()
     return (
-        f"Cross-validation over the labelled groups chose {which}, a weight of {weight:.2g} for each "
-        f"unlabelled group, and a temperature of {temperature:.2g} for the probabilities."
+        f"Cross-validation over the labelled groups chose {which}, a weight of {weight:.2g} for "
+        f"each unlabelled group, and a temperature of {temperature:.2g} for the probabilities."
     )

@@ -33,7 +33,7 @@ class Grouped:
         if isinstance(y, GroupStatistics):
             if not (groups is None and trials is None and exposure is None):
                 raise ValueError(
-                    "Statistics are already by group. Leave out `groups=`, `trials=` and `exposure=`."
+                    "Statistics are by group already. Leave out `groups`, `trials` and `exposure`."
                 )
             if not len(y):
                 raise ValueError("The statistics are empty. Pass at least one group.")

@@ -75,7 +75,7 @@ class Layout:
         return self.family.location(self.split(points)[1])
 
     def ordering(self, point: Floats) -> Integers:
-        """The indices that put a point's classes in order, as far as labels and constraints allow."""
+        """The indices that put a point's classes in order, as far as that is allowed."""
         widths = self.family.log_width(self.split(point)[1])
         return self.relabelling(self.numbering.order(self.locations(point), widths))
 

@@ -42,7 +42,7 @@ class Passes:
         return replace(self, groups=self.groups.take(positions), labels=labels, credit=credit)
 
     def weighted(self, credit: Floats) -> Self:
-        """A group's scatter says nothing of its class under a field effect, so it counts in full."""
+        """Under a field effect a scatter says nothing of the class, so it counts in full."""
         assert isinstance(self.groups, NormalGroups)
         return replace(self, groups=self.groups.with_scatters_counted(1 / credit), credit=credit)
 
