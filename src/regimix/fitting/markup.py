@@ -87,7 +87,7 @@ def estimates(fit: "Fit", level: float, method: Any) -> Html:
 
 
 def comparison(fit: "Fit") -> Html:
-    return Html() if fit.comparison is None else grid(summary._comparison(fit.comparison))
+    return Html() if fit.comparison is None else grid(summary.comparison(fit.comparison))
 
 
 def html(fit: "Fit", level: float = 0.95, method: Any = "auto") -> Html:
