@@ -77,4 +77,6 @@ def _spread(
         information = objective.expected(point, axes, rng)
         return Variability(information, information)
 
-    return {"sandwich": partial(objective.sandwich, point), "expected": expected}.get(cov_type)
+    if cov_type == "sandwich":
+        return partial(objective.sandwich, point)
+    return expected if cov_type == "expected" else None

@@ -1,12 +1,14 @@
 """`fit_hmm`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arrays import Floats
 from ..data import as_columns
 from ..engines import Threads
 from ..estimation.stages import Progress, Stages
@@ -92,7 +94,8 @@ def fit_hmm(
     options.require_enough(series.n_observed, most)
     single_rows = block == 1 or len(series) == len(series.resumed)
 
-    fits, classified, smaller = {}, {}, None
+    fits, classified = {}, {}
+    smaller: Callable[[int], Floats] | None = None
     for n_states in orders or [most]:
         report = selection.reporting(progress, orders, n_states, "states")
         layout, constraints, unseen = structure.build(
@@ -112,11 +115,11 @@ def fit_hmm(
         stages = Stages(likelihood, constraints, request.rng, request.max_steps, report)
         with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
             likelihood.require_possible(constraints.project(layout.plain_point()[None])[0])
-            nested = smaller and smaller[0].enlarged(smaller[1], n_states)
+            nested = smaller(n_states) if smaller else None
             summit = stages.from_start(start.point) if start else stages.from_anywhere(nested)
             top = summit.evaluation.permuted(layout.ordering(summit.evaluation.point))
             classified[n_states] = likelihood.best_path_loglik(top.point) if orders else 0.0
-        summit, smaller = replace(summit, evaluation=top), (layout, top.point)
+        summit, smaller = replace(summit, evaluation=top), partial(layout.enlarged, top.point)
         fits[n_states] = request.conclude(
             likelihood, constraints, summit, stages.met_tied_values, unseen
         )

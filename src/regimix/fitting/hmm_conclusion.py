@@ -59,7 +59,7 @@ class Request:
         unseen: Flags = False,
         added: Sequence[Parameter] = (),
     ) -> HMMFit:
-        notes, block = [], self.first_block
+        notes, block, single_rows = [], self.first_block, bool(np.any(unseen))
         with np.errstate(all="ignore"):
             if self.block == "auto":
                 top = summit.evaluation
@@ -76,7 +76,7 @@ class Request:
         cov_type, spread = self.cov_type or "observed", None
         if block is not None:
             cov_type, spread = self._split_covariance(
-                objective, summit, likelihood, point, np.any(unseen), notes
+                objective, summit, likelihood, point, single_rows, notes
             )
         fields = conclude(
             objective,
@@ -93,9 +93,9 @@ class Request:
         )
         series, estimate = likelihood.passes.series, fields["_uncertainty"].estimate
         found = conditions.on_chain(
-            likelihood.layout, fields["model"], fields["converged"], np.any(unseen)
+            likelihood.layout, fields["model"], fields["converged"], single_rows
         )
-        if block is not None and fields["converged"] and not np.any(unseen):
+        if block is not None and fields["converged"] and not single_rows:
             found += conditions.on_split(fields["model"], estimate, block)
         fields["warnings"] = [*series.warnings, *found, *fields["warnings"]]
         return HMMFit(
@@ -115,7 +115,7 @@ class Request:
         summit: Summit,
         likelihood: Likelihood,
         point: Floats,
-        single_rows: Flags,
+        single_rows: bool,
         notes: list[str],
     ) -> tuple[str, Spread | None]:
         """Theorem 4's where it holds, and otherwise the sandwich."""

@@ -88,7 +88,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 def plain(numbers: Any) -> Any:
     """Numbers as strict JSON holds them, which `np.array(..., dtype=float)` reverses."""
     array = np.asarray(numbers, dtype=float)
-    spelled = np.select([array == math.inf, array == -math.inf], ["inf", "-inf"], None)
+    spelled = np.array([None, "inf", "-inf"])[(array == math.inf) + 2 * (array == -math.inf)]
     return np.where(np.isfinite(array), array, spelled).tolist()
 
 

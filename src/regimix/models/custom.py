@@ -54,7 +54,7 @@ class Custom(Objective):
 
     def collapsed(self, points: Floats) -> Flags:
         images = self._images(points)
-        invalid = np.isnan(images).any(axis=1)
+        invalid: Flags = np.isnan(images).any(axis=1)
         invalid[~invalid] = self.inner.collapsed(images[~invalid])
         return invalid
 

@@ -1,65 +1,53 @@
 """The HMM's log-likelihood as a function of its parameters."""
 
-import math
 import operator
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Flags, Floats, Integers
-from ..engines import Threads
 from ..kernels.vector_math import LANES
-from ..objective import FINE, Evaluation, Scores, Searchable, Variability
-from . import chain, long_run, sampling, states
+from ..objective import FINE, Evaluation
+from . import chain, sampling, states
 from .information import ScoreVariance, score_variance
 from .narrowness import luck_of_narrow_states
 from .passes import Passes
 from .points import Layout
 from .rows import Rows
+from .series import Series
+from .series_likelihood import SeriesLikelihood, add_up
 from .starts import Proposals
 from .sweep import Batch, Sweep
 from .totals import Totals
 
-_EM_BLOCK = 1024  # EM only searches, so it splits long sequences rather than pay for seams
 _EMPTY = 1e-100  # a smaller weight is rounding, and says nothing of where a state belongs
-_LANE_CELLS = 1 << 17  # rows x states: a longer series fills the lanes alone, a model at a time
-_EXPECTED_ROWS = 1 << 20
 
 
 @dataclass
-class Likelihood(Searchable):
-    """The exact or split-data likelihood."""
+class Likelihood(SeriesLikelihood):
+    """With one transition matrix for all rows."""
 
     layout: Layout
-    passes: Passes
-    overhead = 3e4
-
-    def __post_init__(self) -> None:
-        series, block = self.passes.series, min(self.passes.block or _EM_BLOCK, _EM_BLOCK)
-        self.n_rows, self._k = len(series), len(self.layout.family.entries)
-        self._em_passes = Passes(series, block, self.passes.engine, self.passes.reuse)
-        self._at_once = LANES if self.n_rows * self.layout.n_states <= _LANE_CELLS else 1
 
     def evaluate(self, point: Floats, *, missing: bool, precision: float = FINE) -> Evaluation:
         layout, r = self.layout, self.layout.n_states
-        batch, stationary = self.batch(point[None])
+        batch = self.batch(point[None])
 
-        def finish(sweep: Sweep) -> tuple[Totals, Floats, Floats, ScoreVariance | int]:
-            curvature = batch.family.curvature(batch.emission, sweep.values, sweep.smoothed)
-            coverage = batch.family.coverage(sweep.values, sweep.smoothed)
+        def finish(sweep: Sweep) -> tuple[Any, ...]:
+            arrays = sweep.values, sweep.smoothed
             return (
-                Totals.of(sweep),
-                curvature,
-                coverage,
+                *Totals.of(sweep),
+                batch.family.curvature(batch.emission, *arrays),
+                batch.family.coverage(*arrays),
                 score_variance(sweep, precision) if missing else 0,
             )
 
-        totals, curvature, coverage, variance = self.passes.run(
-            batch, finish, lambda a, b: tuple(map(operator.add, a, b)), both_ways=True
+        *sums, curvature, coverage, variance = self.passes.run(
+            batch, finish, add_up, both_ways=True
         )
+        totals, stationary = Totals(*sums), batch.restart
 
         # First for every number that the passes read: the point's, then the restart distribution.
         per_count, jacobian = self._chain_rule(point, stationary[0])
@@ -93,27 +81,9 @@ class Likelihood(Searchable):
             information[1] if missing else None,
         )
 
-    def information(self, point: Floats, axes: Floats) -> Floats:
-        here = self.evaluate(point, missing=True)
-        assert here.missing is not None
-        return axes.T @ (here.complete - here.missing) @ axes
-
-    def scores(self, points: Floats) -> tuple[Floats, Floats]:
-        logliks, scores = self._scores(self.passes, points)
-        return logliks + self._constant, scores
-
-    def abreast(self, objectives: Sequence[Self]) -> Scores:
-        """Each lane carries another series. There may be 1, 2, 4, 8 or 16 of them."""
-        if self._at_once == 1:
-            return super().abreast(objectives)
-        first, each = objectives[0].passes, (one.passes.series.columns for one in objectives)
-        series = replace(first.series, columns=list(map(np.stack, zip(*each, strict=True))))
-        return partial(self._scores, Passes(series, first.block, first.engine, reuse=True))
-
     def run_scores(self, point: Floats, axes: Floats, edges: Integers) -> Floats:
-        """The score along `axes`, split among the runs of rows between `edges`."""
-        batch, stationary = self.batch(point[None])
-        per_count, jacobian = self._chain_rule(point, stationary[0])
+        batch = self.batch(point[None])
+        per_count, jacobian = self._chain_rule(point, batch.restart[0])
         along = per_count[:, None] * (jacobian @ axes)
 
         def finish(sweep: Sweep) -> list[tuple[slice, Floats]]:
@@ -125,30 +95,6 @@ class Likelihood(Searchable):
             out[runs] += scores
         return out
 
-    def sandwich(self, point: Floats, axes: Floats) -> Variability:
-        return long_run.variability(
-            self.passes.series.bounds, partial(self.run_scores, point, axes)
-        )
-
-    def expected(self, point: Floats, axes: Floats, rng: np.random.Generator) -> Floats:
-        repeats = math.ceil(_EXPECTED_ROWS / 4 / self.n_rows)
-        each = [self.simulated(point, rng, repeats).information(point, axes) for _ in range(4)]
-        return np.mean(each, axis=0) / repeats
-
-    def simulated(self, point: Floats, rng: np.random.Generator, repeats: int = 1) -> Self:
-        series = sampling.simulate(self.layout, point, self.passes.series, repeats, rng)
-        return replace(self, passes=Passes(series, self.passes.block, Threads(1), reuse=True))
-
-    def split(self, block: int | None) -> Self:
-        passes = self.passes
-        return replace(self, passes=Passes(passes.series, block, passes.engine, passes.reuse))
-
-    def on_data_of(self, other: Any) -> Self:
-        return replace(self, passes=other.passes).split(self.passes.block)
-
-    def underlying(self, point: Floats, axes: Floats) -> tuple["Likelihood", Floats, Floats]:
-        return self, point, axes
-
     def reported(self, points: Floats) -> Floats:
         return self.layout.completed(points)
 
@@ -157,10 +103,6 @@ class Likelihood(Searchable):
 
     def relabelling(self, order: Integers) -> Integers:
         return self.layout.relabelling(order)
-
-    def best_path_loglik(self, point: Floats) -> float:
-        """The log-likelihood of the data together with its most probable path."""
-        return self.passes.loglik(self.batch(point[None])[0], "max") + self._constant
 
     def em_step(self, points: Floats, fixed: Flags) -> tuple[Floats, Floats, Floats]:
         """Baum and Welch's step, with a pull on the transitions from any stationary start."""
@@ -201,14 +143,9 @@ class Likelihood(Searchable):
                 "The fixed values leave a state with no valid spread, such as a covariance matrix "
                 "that is not positive definite. Change them."
             )
-        batch = self.batch(point[None])[0]
+        batch = self.batch(point[None])
         if (point == 0).any() and self.passes.loglik(batch) == -np.inf:
             states.refuse_impossible(self.passes, batch)
-
-    def sample(self, n_rows: int, rng: np.random.Generator, misfits: Floats | None = None) -> Self:
-        batch = None if misfits is None else self.batch(misfits[None])[0]
-        series = sampling.sample(self.passes, n_rows, rng, batch)
-        return replace(self, passes=Passes(series, self.passes.block, self.passes.engine, True))
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         return self._proposals.starts(count, rng)
@@ -216,20 +153,19 @@ class Likelihood(Searchable):
     def neighbours(self, point: Floats, count: int, rng: np.random.Generator) -> Floats:
         return self._proposals.neighbours(point, count, rng)
 
-    def batch(self, points: Floats) -> tuple[Batch, Floats]:
-        """The points in lanes, and the distributions from which their later segments start."""
+    def batch(self, points: Floats) -> Batch:
         transition, tables, initial = self.layout.split(points)
         stationary = self.layout.restart(transition)
         initial = stationary if self.layout.stationary else initial
-        return Batch.of(self.layout.family, tables, transition, initial, stationary), stationary
+        return Batch.of(self.layout.family, tables, transition, initial, stationary)
 
     @cached_property
     def _proposals(self) -> Proposals:
         return Proposals(self.layout, self.passes.series)
 
-    @cached_property
-    def _constant(self) -> float:
-        return self.layout.family.constant(self.passes.series.columns)
+    @property
+    def _k(self) -> int:
+        return len(self.layout.family.entries)
 
     @cached_property
     def _counted(self) -> Integers:
@@ -264,17 +200,11 @@ class Likelihood(Searchable):
     def _batched_totals(
         self, passes: Passes, at_once: int, points: Floats
     ) -> tuple[Totals, Floats]:
-        parts = []
-        for first in range(0, len(points), at_once):
-            group = points[first : first + at_once]
-            size = 1 << (len(group) - 1).bit_length()
-            batch, stationary = self.batch(group.take(range(size), axis=0, mode="clip"))
-            totals = passes.run(batch, Totals.of, operator.add, both_ways=True)
-            parts.append([*vars(totals).values(), stationary])
-        *sums, stationary = (
-            np.concatenate(part)[: len(points)] for part in zip(*parts, strict=True)
-        )
-        return Totals(*sums), stationary
+        totals = Totals(*self._sums(passes, at_once, points, Totals.of))
+        return totals, self.layout.restart(self.layout.split(points)[0])
+
+    def _drawn(self, point: Floats, repeats: int, rng: np.random.Generator) -> Series:
+        return sampling.simulate(self.layout, point, self.passes.series, repeats, rng)
 
     def _stationary_score(self, totals: Totals) -> Floats:
         starts, restarts = totals.openings.transpose(1, 0, 2)

@@ -21,11 +21,15 @@ class UnderflowError(Exception):
 class Transitions(Protocol):
     """Gives each step its matrix, and gathers the gradient with respect to its own parameters."""
 
-    def matrices(self, tiles: Tiles, space: Space) -> Floats:
-        """(1 or steps, r, r, 16)."""
+    def matrices(self, sweep: "Sweep") -> Floats:
+        """(1 or steps, r, r, 16) in the sweep's space, with rows that sum to 1 even in padding.
 
-    def gather(self, tiles: Tiles, gradient: Floats) -> Floats:
-        """(models, ...), from the gradient with respect to `matrices`."""
+        A provider whose step is not stochastic puts its rows' log sums in `sweep.density`. In
+        linear space it raises UnderflowError for a probability between 0 and `recursions.SAFE`.
+        """
+
+    def gather(self, sweep: "Sweep") -> Floats:
+        """(models, ...), from `sweep.gradient`, which is with respect to `matrices`."""
 
 
 class ConstantTransitions:
@@ -33,15 +37,15 @@ class ConstantTransitions:
         self.n_models, self.linear = len(matrices), spread(matrices)[None]
         self.safe = matrices[matrices > 0].min() >= recursions.SAFE
 
-    def matrices(self, tiles: Tiles, space: Space) -> Floats:
-        if space != "linear":
+    def matrices(self, sweep: "Sweep") -> Floats:
+        if sweep.space != "linear":
             return log(self.linear)
         if not self.safe:
             raise UnderflowError
         return self.linear
 
-    def gather(self, tiles: Tiles, gradient: Floats) -> Floats:
-        return collect(gradient[0], self.n_models)
+    def gather(self, sweep: "Sweep") -> Floats:
+        return collect(sweep.gradient[0], self.n_models)
 
 
 @dataclass(frozen=True)
@@ -53,16 +57,25 @@ class Batch:
     emission: Any
     transitions: Transitions
     openings: Floats  # (3, r, 16): the log distribution of a block's first state, by how it opens
+    restart: Floats  # (models, r): the distribution at a later segment's start
 
     @classmethod
     def of(
-        cls, family: Family, tables: Floats, transition: Floats, initial: Floats, restart: Floats
+        cls,
+        family: Family,
+        tables: Floats,
+        transition: Floats | Transitions,
+        initial: Floats,
+        restart: Floats,
     ) -> "Batch":
         """Every array has the models on its first axis."""
         openings = np.ones((len(tables), 3, initial.shape[1]))
         openings[:, STARTS], openings[:, RESTARTS] = initial, restart
-        emission, transitions = family.prepare(tables), ConstantTransitions(transition)
-        return cls(len(tables), family, emission, transitions, spread(log(openings)))
+        provider = (
+            ConstantTransitions(transition) if isinstance(transition, np.ndarray) else transition
+        )
+        emission = family.prepare(tables)
+        return cls(len(tables), family, emission, provider, spread(log(openings)), restart)
 
     @property
     def n_states(self) -> int:
@@ -78,10 +91,10 @@ class Sweep:
     def __init__(self, batch: Batch, tiles: Tiles, space: Space) -> None:
         self.batch, self.tiles, self.space = batch, tiles, space
         self.fixed_r = recursions.unrolled(batch.n_states)
-        self.transition = batch.transitions.matrices(tiles, space)
         self.values = tiles.values()
         self.density = scratch("density", batch.n_states, tiles.n_steps, LANES)
         batch.family.add_log_density(batch.emission, self.values, self.density, True)
+        self.transition = batch.transitions.matrices(self)
         self.log_scale = np.empty(tiles.used.shape)
         recursions.rescale_to(space, self.fixed_r)(self.density, tiles.bounds, self.log_scale)
 

@@ -1,7 +1,6 @@
 """What a pass adds up for scores and EM steps."""
 
-import operator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +10,7 @@ from .sweep import Sweep
 from .tiles import RESTARTS, STARTS
 
 
-@dataclass(frozen=True)
-class Totals:
+class Totals(NamedTuple):
     """Sums over rows, for each model of a batch. Gradients treat all numbers as unconstrained."""
 
     loglik: Floats
@@ -29,9 +27,6 @@ class Totals:
         openings = np.einsum("otl,tjl->ojl", opens, np.exp(np.minimum(sweep.returning, 230.0)))
         return cls(
             collect(sweep.lane_logliks.sum(axis=0), batch.size),
-            batch.transitions.gather(tiles, sweep.gradient),
+            batch.transitions.gather(sweep),
             *(collect(total, batch.size) for total in (emission, mass, openings)),
         )
-
-    def __add__(self, other: "Totals") -> "Totals":
-        return Totals(*map(operator.add, vars(self).values(), vars(other).values()))
