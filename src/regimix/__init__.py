@@ -18,6 +18,8 @@ _HOMES = {
     "models.mixture": "Mixture GroupStatistics",
     "fitting": "Fit FitWarning block_errors block_widths fit_custom fit_hmm likelihood_ratio load",
     "fitting.mixture": "fit_mixture",
+    "models.mmpp": "MMPP",
+    "fitting.mmpp": "fit_mmpp",
     "imagery": "map_fields",
 }
 _MODULES = ("estimators", "imagery", "plots", "report")

@@ -54,7 +54,7 @@ def example() -> None:
 
 for _command in (hmm, decode, simulate, example):
     app.command()(_command)
-for _name in ("forecast", "mixture", "image"):
+for _name in ("forecast", "mixture", "image", "mmpp"):
     if find_spec(f".{_name}", __name__):
         app.command()(getattr(import_module(f".{_name}", __name__), _name))
 

@@ -21,7 +21,11 @@ if TYPE_CHECKING:
     from .result import Fit
 
 _FORMAT, _VERSION = "regimix fit", 2
-_CLASSES = {"hmm": (".hmm_result", "HMMFit"), "mixture": (".mixture", "MixtureFit")}
+_CLASSES = {
+    "hmm": (".hmm_result", "HMMFit"),
+    "mixture": (".mixture", "MixtureFit"),
+    "mmpp": (".mmpp", "MMPPFit"),
+}
 _PLAIN = {
     "loglik": int | float,
     "n": int,
