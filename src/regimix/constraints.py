@@ -7,9 +7,6 @@ import numpy as np
 from .arrays import Flags, Floats, Integers
 from .parameters import Parameter, bounds_of
 
-# While fitting, what may reach a bound stays this far off, so that its derivatives can be taken.
-_LEAST = 1e-13
-
 
 class Constraints:
     """`fixed` and `ties` refer to positions in `parameters`.
@@ -139,7 +136,3 @@ class Constraints:
         if len(free) == 1 or left < 1e-9:
             for position in free:
                 self._fix(position, left if left > 1e-9 else 0.0)
-
-
-def margin(bounds: Floats) -> Floats:
-    return _LEAST * np.where(np.isfinite(bounds), np.maximum(abs(bounds), 1.0), 1.0)
