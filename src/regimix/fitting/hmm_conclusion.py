@@ -106,7 +106,7 @@ class Request:
             is_likelihood=block is None,
             data=series,
             block=block,
-            sequence_column=series.sequence_column,
+            **HMMFit.about(series),
         )
 
     def _split_covariance(

@@ -92,6 +92,3 @@ def numbering_of(layout: Layout, constraints: Constraints) -> Numbering:
     has_zeros = (constraints.values[constraints.probability] == 0).any()
     defining = has_zeros or not np.isnan(layout.locations(constraints.values)).all()
     return Numbering(tuple(groups), 0.0 if len(groups) == 1 else PREFERRED if defining else STRICT)
-
-
-_numbering = numbering_of
