@@ -4,6 +4,9 @@ import datetime
 import decimal
 import gzip
 import io
+import json
+import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,7 +19,7 @@ from numpy.testing import assert_array_equal
 
 from regimix.cli.options import Reading
 from regimix.cli.reading import Wanted, read_table
-from regimix.io import read_columns
+from regimix.io import parse_times, read_columns
 
 DAYS = pd.date_range("2024-01-30", periods=4)
 TABLE = pd.DataFrame(
@@ -162,3 +165,14 @@ REFUSED = {
 def test_refusals_name_the_cause(file, message):
     with pytest.raises(ValueError, match=message):
         read_columns(file(REFUSED[message]), numbers=["y"])
+
+
+def test_the_page_s_example_runs_and_its_times_are_read(tmp_path):
+    page = (Path(__file__).parents[1] / "docs/files.md").read_text(encoding="utf-8")
+    times = page[page.index("| Dates |") : page.index("| Numbers | Years")]
+    for cell in re.findall("`(.*?)`", times):
+        assert parse_times(pd.Series([cell]), None, None, [])[0].year == 2024
+    script = f'regimix() {{ "{sys.executable}" -m regimix "$@" --json; }}\n'
+    script += re.search(r"```sh\n(.*?)```", page, re.S)[1]
+    fit = json.loads(subprocess.check_output(["sh", "-ec", script], cwd=tmp_path))
+    assert fit["params"]["rate[0]"]["estimate"] == pytest.approx(4)

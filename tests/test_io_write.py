@@ -37,6 +37,16 @@ def test_labels_read_back(tmp_path_factory, name, labels, alone):
     assert [None if pd.isna(label) else label for label in frame[name]] == labels
 
 
+def test_each_kind_of_column(capsys):
+    times = pd.date_range("2024-01-31", periods=2)
+    columns = {"day": times, "month": times.to_period("M"), "x": [-2.0, 0.1], "ok": [True, False]}
+    write_csv(pd.DataFrame(columns | {"any": [7, "=a"]}), None)
+    assert capsys.readouterr().out.splitlines()[1:] == [
+        "2024-01-31,2024-01,-2.0,True,7",
+        "2024-02-01,2024-02,0.1,False,'=a",
+    ]
+
+
 def test_gzip(tmp_path):
     write_csv(pd.DataFrame({"n": pd.array([1, None], dtype="Int64")}), tmp_path / "out.csv.gz")
     assert gzip.decompress((tmp_path / "out.csv.gz").read_bytes()) == b'n\n1\n""\n'

@@ -1,30 +1,45 @@
 """Parquet and .npy files, whose columns have types and no rows that are not data."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from .labels import as_text
 from .source import Body, Request
+
+_Opened = tuple[Sequence[str], Callable[[int], pd.Series]]  # names, and the column at a position
 
 
 class Arrays:
-    def __init__(self, names: Sequence[str], column: Callable[[int], pd.Series]) -> None:
-        self.top, self._column = [list(names)], column
+    def __init__(self, data: bytes, wanted: Sequence[str]) -> None:
+        self._form = "Parquet" if data.startswith(b"PAR1") else ".npy"
+        with self._readable():
+            names, self._column = _parquet(data) if self._form == "Parquet" else _npy(data, wanted)
+        self.top = [list(names)]
 
     def read(self, request: Request) -> Body:
-        return Body([_cells(self._column(i), i in request.numbers) for i in request.positions])
+        with self._readable():
+            return Body([_cells(self._column(i), i in request.numbers) for i in request.positions])
+
+    @contextmanager
+    def _readable(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # damage raises anything from KeyError to SystemError
+            raise ValueError(
+                f"Cannot read the {self._form} file ({str(error).strip().rstrip('.'):.200}). "
+                "Save it again, with columns of numbers, text or dates."
+            ) from None
 
 
-def parquet(data: bytes) -> Arrays:
+def _parquet(data: bytes) -> _Opened:
     from pyarrow.parquet import read_schema
 
-    try:
-        schema = read_schema(pa.BufferReader(data))
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise _damaged("Parquet", error) from None
+    schema = read_schema(pa.BufferReader(data))
     # pandas stores an index of evenly spaced numbers, such as years, only as its description.
     indexes = (schema.pandas_metadata or {}).get("index_columns", [])
     names = [name for name in schema.names if not name.startswith("__index_level_")]
@@ -32,45 +47,32 @@ def parquet(data: bytes) -> Arrays:
 
     def column(position: int) -> pd.Series:
         name = names[position]
-        stored = [name] if name in schema.names else schema.names[:1]
-        try:
-            frame = pd.read_parquet(io.BytesIO(data), columns=stored)
-        except (pa.ArrowException, OSError, ValueError) as error:
-            raise _damaged("Parquet", error) from None
-        in_index = name in indexes or name not in schema.names
-        return frame.index.get_level_values(name).to_series() if in_index else frame.iloc[:, 0]
+        stored = name in schema.names
+        frame = pd.read_parquet(io.BytesIO(data), columns=[name] if stored else schema.names[:1])
+        if stored and name not in indexes:
+            return frame.iloc[:, 0]
+        return frame.index.get_level_values(name).to_series()
 
-    return Arrays(names, column)
+    return names, column
 
 
-def npy(data: bytes, wanted: Sequence[str]) -> Arrays:
-    try:
-        array = np.load(io.BytesIO(data), allow_pickle=False)
-    except Exception as error:  # its header is parsed as Python, which fails in many ways
-        raise _damaged(".npy", error) from None
-    if array.ndim not in (1, 2):
-        raise ValueError(f"The array has shape {array.shape}. It needs a row per observation.")
+def _npy(data: bytes, wanted: Sequence[str]) -> _Opened:
+    array = np.load(io.BytesIO(data), allow_pickle=False)
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"its shape is {array.shape}, not rows by columns")
     if fields := array.dtype.names:
-        return Arrays(fields, lambda position: pd.Series(array[fields[position]].squeeze()))
+        return fields, lambda position: pd.Series(array[fields[position]])
     table = array[:, None] if array.ndim == 1 else array
     names = [str(position) for position in range(table.shape[1])]
     if len(names) == 1:  # there is nothing else that a name could mean
         names = list(wanted[:1]) or ["y"]
-    return Arrays(names, lambda position: pd.Series(table[:, position]))
+    return names, lambda position: pd.Series(table[:, position])
 
 
 def _cells(column: pd.Series, as_numbers: bool) -> pa.ChunkedArray:
-    if as_numbers and (
-        column.dtype.kind in "fiub" or pd.api.types.infer_dtype(column) == "decimal"
-    ):
+    numeric = column.dtype.kind in "fiub" or pd.api.types.infer_dtype(column) == "decimal"
+    if as_numbers and numeric:
         return pa.chunked_array([column.to_numpy(np.float64, na_value=np.nan)])
-    text = pa.table({"text": column.astype("string")})["text"]
-    return text.cast(pa.string()).fill_null("")
-
-
-def _damaged(form: str, error: Exception) -> ValueError:
-    return ValueError(
-        f"Cannot read the {form} file ({str(error).strip().rstrip('.'):.200}). "
-        "Save it again, with columns of numbers, text or dates."
-    )
+    (text := as_text(column)).validate(full=True)
+    return text

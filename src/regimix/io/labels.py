@@ -2,7 +2,7 @@
 
 import string
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 
 import pandas as pd
@@ -14,18 +14,34 @@ from .header import fold
 from .numerals import MISSING
 
 _MARKERS = MISSING - {"none", "-", "--"}  # those three are ordinary labels too
-_ALIKE = "Spell them alike if they are one label."
+
+
+def as_text(column: pd.Series) -> pa.ChunkedArray:
+    """Any column as pandas would write it, with "" for a missing value."""
+    return pa.table({"text": column.astype("string")})["text"].cast(pa.string()).fill_null("")
+
+
+def mended(
+    cells: pa.ChunkedArray, where: pa.ChunkedArray, mend: Callable[[str], str]
+) -> pa.ChunkedArray:
+    """Change the cells that `where` marks, with one call for each distinct text."""
+    if not (distinct := cells.filter(where).unique()):
+        return cells
+    changed = pa.array(map(mend, distinct.to_pylist()), pa.string())
+    return pc.coalesce(changed.take(pc.index_in(cells, distinct)), cells)
 
 
 def tidy(cells: pa.ChunkedArray, name: str, notes: list[str]) -> pd.Series:
     """The text without escapes or spaces around it, each accent in one form, and NaN if empty."""
-    bare = pc.equal(cells, pc.ascii_trim(cells, string.whitespace + "'"))
-    odd = cells.filter(pc.invert(pc.and_(bare, pc.string_is_ascii(cells)))).unique()
-    if texts := [cell.lstrip(" ") for cell in odd.to_pylist()]:
-        if any(text != text.strip() and not text.startswith("'") for text in texts):
+
+    def mend(cell: str) -> str:
+        cell = cell.lstrip(" ")
+        if cell != cell.strip() and not cell.startswith("'"):
             notes.append(f'Ignored the spaces around labels in column "{name}".')
-        mended = pa.array(unicodedata.normalize("NFC", unescape(text)) for text in texts)
-        cells = pc.coalesce(mended.take(pc.index_in(cells, odd)), cells)
+        return unicodedata.normalize("NFC", unescape(cell))
+
+    bare = pc.equal(cells, pc.ascii_trim(cells, string.whitespace + "'"))
+    cells = mended(cells, pc.invert(pc.and_(bare, pc.string_is_ascii(cells))), mend)
     return pc.if_else(pc.equal(cells, ""), None, cells).to_pandas()
 
 
@@ -39,37 +55,36 @@ def categories(
 
     Markers such as NA are in doubt unless they are `declared` missing, or "" is.
     """
-    codes, distinct = pd.factorize(cells)
+    codes, found = pd.factorize(cells)
+    distinct = found.tolist()
     known = {text: level for level in levels or () for text in _spellings(level)}
     markers = _MARKERS if "" not in declared else ()
     guessed = [t for t in distinct if t.lower() in markers and t not in known and t not in declared]
     gaps = {*declared, *guessed}
-    numbers = {text: _as_number(text) for text in distinct if text not in gaps}
-    numeric = None not in numbers.values() and len(set(numbers.values())) == len(numbers)
+    texts = [text for text in distinct if text not in gaps]
+    numbers = _as_numbers(texts)
 
     def place(text: str) -> str:
         return f'Column "{cells.name}" is "{text}" in row {cells.eq(text).argmax() + 1}'
 
     for text in guessed:
-        if levels is None and not numeric:
+        if levels is None and numbers is None:
             raise ValueError(
                 f"{place(text)}, which may be a label or a missing value. "
                 f'Pass --missing "{text}" if it is missing, or --missing "" if it is a label.'
             )
         notes.append(f'{place(text)}; read every "{text}" as missing.')
-    if cells.name in numbers and cells.name not in known:
+    if cells.name in texts and cells.name not in known:
         notes.append(f"{place(cells.name)}. Delete that row if it repeats the header.")
-    alike: dict[str, str] = {}
-    for text in () if numeric else numbers:
-        if (first := alike.setdefault(fold(text).rstrip("."), text)) != text:
-            notes.append(f'{place(text)}, which was kept apart from "{first:.40}". {_ALIKE}')
-            break
+    if numbers is None and (pair := _look_alikes(texts)):
+        notes.append(
+            f'{place(pair[1])}, which was kept apart from "{pair[0]}". '
+            "Spell them alike if they are one label."
+        )
 
-    labels = [
-        known.get(t, numbers[t] if numeric else t) if t in numbers else None for t in distinct
-    ]
-    values = pd.Series([*labels, None], dtype=object).to_numpy()[codes]  # missing has code -1
-    return pd.Series(values, cells.index, dtype=object, name=cells.name)
+    meaning = dict(zip(texts, numbers or texts, strict=True)) | known | dict.fromkeys(gaps)
+    labels = pd.Series([*map(meaning.get, distinct), None], dtype=object)  # missing has code -1
+    return pd.Series(labels.to_numpy()[codes], cells.index, dtype=object, name=cells.name)
 
 
 def _spellings(level: Hashable) -> set[str]:
@@ -77,10 +92,20 @@ def _spellings(level: Hashable) -> set[str]:
     return {text, text.lower(), text.upper()} if isinstance(level, bool) else {text}
 
 
-def _as_number(text: str) -> int | float | None:
-    """The number that is written exactly so. `07` is not one, so it stays apart from `7`."""
-    for kind in (int, float):
-        with suppress(ValueError):
-            if repr(number := kind(text)) == text and text[-1].isdigit():
-                return number
+def _as_numbers(texts: list[str]) -> list[int | float] | None:
+    """The numbers that are written exactly so. `07` is not one, so it stays apart from `7`."""
+    with suppress(ValueError):
+        numbers = [int(text) if text.lstrip("-").isdigit() else float(text) for text in texts]
+        exact = all(repr(n) == t and t[-1].isdigit() for n, t in zip(numbers, texts, strict=True))
+        if exact and len(set(numbers)) == len(numbers):
+            return numbers
+    return None
+
+
+def _look_alikes(texts: list[str]) -> tuple[str, str] | None:
+    """The first two labels that differ only in letter case, spacing or a final full stop."""
+    seen: dict[str, str] = {}
+    for text in texts:
+        if (first := seen.setdefault(fold(text).rstrip("."), text)) != text:
+            return first, text
     return None

@@ -9,7 +9,7 @@ from typing import Literal
 
 import pandas as pd
 
-from . import arrays
+from .arrays import Arrays
 from .ends import check_ends, check_guessed_header
 from .header import find_header
 from .labels import tidy
@@ -96,10 +96,8 @@ def _source(
         return Workbook(data, wanted, sheet, notes)
     if sheet is not None:
         raise ValueError("The file is not a workbook, so it has no sheets. Leave out --sheet.")
-    if data.startswith(b"PAR1\x15"):
-        return arrays.parquet(data)
-    if data.startswith(b"\x93NUMPY"):
-        return arrays.npy(data, wanted)
+    if data.startswith((b"PAR1\x15", b"\x93NUMPY")):
+        return Arrays(data, wanted)
     from .text import TextFile
 
     return TextFile(data, wanted, encoding, separator, notes)

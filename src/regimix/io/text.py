@@ -4,17 +4,14 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv as arrow_csv
 from clevercsv import Detector
 
-from .header import TOP_ROWS, Header, fold
-from .numerals import COMMA_NOTE, evident_mark
+from .bulk import read_clean
+from .header import TOP_ROWS, fold
+from .numerals import evident_mark
 from .rows import END_NOTE, pick_columns
 from .source import Body, Request
 
@@ -59,10 +56,8 @@ class TextFile:
         prefer_point = alone or separator == ","
         shown = evident_mark(c for row in first for i in request.numbers for c in row[i : i + 1])
         usual = "." if prefer_point or self._data.find(b".", start) < 0 else None
-        columns = _read_at_once(body, separator, request, request.decimal or shown or usual)
-        # Arrow counts the cells of each row, but lets empty rows and stray quotation marks pass.
-        doubt = self._data.find(b'"', start) >= 0 or all(map(_has_gaps, columns))
-        if not columns or (doubt and not _is_rectangular(bytes(body), request.header, separator)):
+        mark, has_quotes = request.decimal or shown or usual, self._data.find(b'"', start) >= 0
+        if not (columns := read_clean(body, separator, request, mark, has_quotes)):
             lines = io.StringIO(str(body, "utf-8"), newline="")
             columns = pick_columns(_rows(lines, separator, strict=True), request, separator)
         return Body(columns, first, last, prefer_point)
@@ -124,51 +119,3 @@ def _data_end(data: bytes, separator: str, notes: list[str]) -> int:
     if empty_rows:
         notes.append(END_NOTE)
     return len(data) - sum(map(len, empty_rows))
-
-
-def _has_gaps(column: pa.ChunkedArray) -> bool:
-    return column.null_count or (column.type == pa.string() and pc.index(column, "").as_py() >= 0)
-
-
-def _is_rectangular(body: bytes, header: Header, separator: str) -> bool:
-    """Whether, without its values, the body is one row repeated, and no row lacks them all."""
-    line_end = b"\r\n" if b"\r" in body else b"\n"
-    empty_row = separator.encode() * (len(header.names) - 1) + line_end
-    skeleton = body.translate(None, bytes(set(range(256)) - set(f'{separator}"\r\n'.encode())))
-    skeleton += b"" if body.endswith(line_end) else line_end
-    if b'"' in skeleton and b' "' not in body:
-        skeleton = skeleton.replace(b'""', b"").replace(f'"{separator}"'.encode(), b"")
-    return (
-        skeleton == empty_row * (len(skeleton) // len(empty_row))
-        and not body.startswith(empty_row)
-        and b"\n" + empty_row not in body
-    )
-
-
-def _read_at_once(
-    body: memoryview, separator: str, request: Request, mark: str | None
-) -> list[pa.ChunkedArray]:
-    """Give the numbers as floats if all are plainly written with `mark`, and else as text.
-
-    Give nothing if the rows differ in length.
-    """
-    names = [str(i) for i in range(len(request.header.names))]
-    text = {names[i]: pa.string() for i in request.positions}
-    floats = text | {names[i]: pa.float64() for i in request.numbers}
-    for types in [floats, text] if mark else [text]:
-        with suppress(pa.ArrowInvalid):
-            table = arrow_csv.read_csv(
-                pa.BufferReader(body),
-                arrow_csv.ReadOptions(column_names=names),
-                arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-                arrow_csv.ConvertOptions(
-                    column_types=types,
-                    include_columns=list(text),
-                    null_values=["", "NA", *request.missing],
-                    decimal_point=mark or ".",
-                ),
-            )
-            if types is floats and mark == "," and not request.decimal:
-                request.notes.append(COMMA_NOTE)
-            return [table[names[i]] for i in request.positions]
-    return []

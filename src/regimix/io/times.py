@@ -1,7 +1,6 @@
 """Turn a column of text into dates, months, quarters or numbers."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 
@@ -10,15 +9,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .labels import as_text
 from .numerals import parse_numbers
 
 # The formats apply to a cell's words and numbers, joined by single spaces: see `_words`.
-_DAYS = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%G w %V %u", "%d %b %y", "%b %d %y"]
-_ORDERS = {"dmy": ["%d %m %Y", "%d %m %y"], "mdy": ["%m %d %Y", "%m %d %y"], "ymd": ["%y %m %d"]}
-_PERIODS = {
-    "M": ["%Y %m", "%Y m %m", "%m %Y", "%b %Y", "%Y %b", "%b - %y"],
-    "Q": ["%Y q %m", "q %m %Y", "%m q %Y", "q %m %y", "%m q %y"],  # %m holds the quarter
+_FORMATS = {
+    "day": ["%Y %m %d", "%G w %V %u", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y"],
+    "dmy": ["%d %m %Y", "%d %m %y"],
+    "mdy": ["%m %d %Y", "%m %d %y"],
+    "ymd": ["%y %m %d"],
+    "month": ["%Y %m", "%Y m %m", "%m %Y", "%b %Y", "%Y %b", "%b - %y"],
+    "quarter": ["%Y q %m", "q %m %Y", "%m q %Y", "q %m %y", "%m q %y"],  # %m holds the quarter
 }
+_ORDERS = ["dmy", "mdy", "ymd"]
 _REWRITES = [
     (r"^(\d{4})(\d\d)(\d\d)?$", r"\1 \2 \3"),
     (r"^(\d{4})-?w(\d\d?)$", r"\1 w \2 1"),  # a week is known by its Monday
@@ -46,7 +49,7 @@ def parse_times(
             f'Column "{column.name}" is empty in row {column.isna().argmax() + 1}. '
             "Give every row its time, or delete the row."
         )
-    cells = pa.table({"text": column})["text"].cast(pa.string()).combine_chunks()
+    cells = as_text(column).combine_chunks()
     if _all_match(cells[:1], _NUMBER) and not _all_match(cells, _COMPACT):
         return _numbers(column, cells, decimal, notes)
     with suppress(pa.ArrowInvalid):  # the usual case, in one step
@@ -72,37 +75,42 @@ def _numbers(column: pd.Series, cells: pa.Array, decimal: str | None, notes: lis
 
 
 def _calendar(column: pd.Series, cells: pa.Array, order: str | None, notes: list[str]) -> pd.Index:
-    """Read the part before the time of day, in the one way that fits every cell."""
+    """Read the part before the time of day, in the one format that fits every cell.
+
+    A mix is refused: it is what a spreadsheet leaves after swapping some days and months.
+    """
+    first = [_words(cells[0].as_py())]
+    fitting = {
+        kind: form
+        for kind, forms in _FORMATS.items()
+        for form in forms
+        if (kind not in _ORDERS or order in (None, kind)) and not _parse(first, form).hasnans
+    }
+    if not fitting:
+        raise _misfit(column, 0)
     encoded = cells.dictionary_encode()  # each distinct cell is parsed once
     rows = encoded.indices.to_numpy()
-    words = pd.Series([_words(cell) for cell in encoded.dictionary.to_pylist()])
-    ways = {name: _DAYS + _ORDERS[name] for name in ([order] if order else _ORDERS)} | _PERIODS
-    ways = {name: ways[name] for name in ways if _parse(words[:1], ways[name]).notna().all()}
-    found = {name: _parse(words, formats) for name, formats in ways.items()}
-    if "Q" in found:
-        found["Q"] = found["Q"].where(found["Q"].dt.month <= 4)
-    if not found:
-        raise _misfit(column, 0)
-    best = max(found, key=lambda name: found[name].count())
-    dates = pd.DatetimeIndex(found[best])
-    if dates.hasnans:
+    words = [_words(cell) for cell in encoded.dictionary.to_pylist()]
+    found = {kind: _parse(words, form) for kind, form in fitting.items()}
+    best = min(found, key=lambda kind: found[kind].isna().sum())
+    if (dates := found[best]).hasnans:
         raise _misfit(column, int(dates.isna()[rows].argmax()))
-    for name, other in found.items():
-        if other.notna().all() and (differ := other.to_numpy() != dates).any():
-            row = int(differ[rows].argmax())
+    for kind, other in found.items():
+        if not other.hasnans and (other != dates).any():
+            row = int((other != dates)[rows].argmax())
             raise ValueError(
                 f"{_place(column, row)}, which may be {dates[rows[row]]:%d %B %Y} or "
                 f"{other[rows[row]]:%d %B %Y}. Pass --date-order {best} for the first, "
-                f"or --date-order {name} for the second."
+                f"or --date-order {kind} for the second."
             )
-    if not re.match(r"\d{4}\D", column.iloc[0]):
-        shown = f"{dates[0]:%d %B %Y}" if best in _ORDERS else f"a time in {dates[0].year}"
-        notes.append(f"{_place(column, 0)}; read it as {shown}, and the others likewise.")
-    if best == "Q":
-        return pd.PeriodIndex.from_ordinals(4 * (dates.year - 1970) + dates.month - 1, freq="Q")[
-            rows
-        ]
-    return (dates.to_period("M") if best == "M" else dates)[rows]
+    if best == "quarter":
+        dates = pd.PeriodIndex.from_ordinals(4 * (dates.year - 1970) + dates.month - 1, freq="Q")
+    elif best == "month":
+        dates = dates.to_period("M")
+    if not re.match(r"\d{4}[^\d.]", column.iloc[0]):
+        shown = dates[:1].astype(str)[0]
+        notes.append(f"{_place(column, 0)}; read its date as {shown}, and the others likewise.")
+    return dates[rows]
 
 
 def _words(cell: str) -> str:
@@ -113,17 +121,13 @@ def _words(cell: str) -> str:
     return " ".join(word if word.isdigit() else word[:3] for word in words).replace("_", "-")
 
 
-def _parse(words: pd.Series, formats: Sequence[str]) -> pd.Series:
-    """Read each cell by the first format that fits it, or as NaT."""
-    dates = pd.Series(pd.NaT, words.index, dtype="datetime64[us]")
-    for form in formats:
-        if (left := dates.isna()).any():
-            read = pd.to_datetime(words[left], format=form, errors="coerce")
-            if "%y" in form:  # the century that puts the year at most ten years ahead
-                ahead = read.dt.year > date.today().year + 10
-                read = read.mask(ahead, read - pd.DateOffset(years=100))
-            dates[left] = read
-    return dates
+def _parse(words: list[str], form: str) -> pd.DatetimeIndex:
+    """Give NaT for a cell that does not fit."""
+    dates = pd.to_datetime(words, format=form, errors="coerce")
+    if "%y" in form:  # the century that puts the year at most ten years ahead
+        ahead = dates.year > date.today().year + 10
+        dates = dates.where(~ahead, dates - pd.DateOffset(years=100))
+    return dates.where(dates.month <= 4) if "q" in form else dates
 
 
 def _with_clock(column: pd.Series, days: pd.Index, clock: pa.Array, zone: pa.Array) -> pd.Index:

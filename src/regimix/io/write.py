@@ -7,9 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..atomic import replacing
 from .escape import escape
+from .labels import as_text, mended
 
 _CHUNK_ROWS = 100_000
 
@@ -28,21 +31,28 @@ def write_csv(frame: pd.DataFrame, path: Path | None) -> None:
 
 def _chunks(frame: pd.DataFrame) -> Iterator[bytes]:
     yield (",".join(_text_cell(str(name)) for name in frame.columns) + "\n").encode()
+    columns = [
+        pa.array(column, from_pandas=True) if column.dtype.kind in "fiu" else as_text(column)
+        for _, column in frame.items()
+    ]
     # The quotes tell a row of missing values from the empty rows that spreadsheets leave.
-    bare = "," * (frame.shape[1] - 1)
+    bare = "," * (len(columns) - 1)
     for start in range(0, len(frame), _CHUNK_ROWS):
-        columns = [_cells(column) for _, column in frame.iloc[start : start + _CHUNK_ROWS].items()]
-        rows = map(",".join, zip(*columns, strict=True))
-        yield "".join('""' + bare + "\n" if row == bare else row + "\n" for row in rows).encode()
+        cells = [_cells(column.slice(start, _CHUNK_ROWS)) for column in columns]
+        rows = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
+        rows = pc.if_else(pc.equal(rows, bare), '""' + bare, rows)
+        yield ("\n".join(rows.to_pylist()) + "\n").encode()
 
 
-def _cells(column: pd.Series) -> list[str]:
-    if column.dtype.kind in "fiu":
-        pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
-        return ["" if missing else repr(number) for number, missing in pairs]
-    codes, labels = pd.factorize(column)
-    cells = [*(_text_cell(str(label)) for label in labels), ""]  # missing has code -1
-    return [cells[code] for code in codes.tolist()]
+def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if column.type == pa.string():
+        unusual = pc.match_substring_regex(column, r"""^[^\w]|[^\w]$|[",;\t\r\n]""")
+        return mended(column, unusual, _text_cell)
+    if pa.types.is_integer(column.type):
+        return column.cast(pa.string())
+    text = column.cast(pa.float64()).cast(pa.string())  # the fewest digits that read back exactly
+    whole = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
+    return pc.if_else(whole, pc.binary_join_element_wise(text, ".0", ""), text)
 
 
 def _text_cell(text: str) -> str:
