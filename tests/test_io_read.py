@@ -99,8 +99,9 @@ def test_one_column_settles_the_decimal_mark_of_another(read):
     assert frame.iloc[0].tolist() == [1234, 0.5]
 
 
-def test_gaps_are_reported(read):
-    _, notes = read("y\n1\n\n2\n", numbers=["y"])
+@pytest.mark.parametrize("blank", ["", "  "])
+def test_gaps_are_reported(read, blank):
+    _, notes = read(f"y\n1\n{blank}\n2\n", numbers=["y"])
     assert notes == ["Read 1 empty row(s) as missing values, first row 2."]
 
 
@@ -111,6 +112,7 @@ def test_gaps_are_reported(read):
         (" \n\n", "empty"),
         ("count\n\n", "no rows"),
         ("Title\nyear;cuont\n1;2\n", 'Did you mean "cuont".*"year", "cuont"'),
+        pytest.param("count," * 30_000 + "\n1\n", "128 kB", id="too wide"),
         ("1\n2\n", "add a header"),
         ("count,count\n1,2\n", "Columns 1 and 2"),
         ("count\n12\n1,234\n", '"count" is "1,234" in row 2.*--decimal'),
@@ -144,6 +146,11 @@ def test_refusals_name_the_cause(read, content, message):
 def test_options_settle_the_form(read, content, options):
     frame, _ = read(content, numbers=["y"], labels=["id"], **options)
     assert frame.to_dict("list") == {"y": [1.5], "id": ["щи"]}
+
+
+def test_commas_in_a_cell_do_not_pass_for_the_separator(read):
+    frame, _ = read("y;outline\n" + ("1;" + "0 0, " * 50 + "\n") * 9, numbers=["y"])
+    assert frame["y"].tolist() == [1] * 9
 
 
 def test_a_lone_header_may_hold_a_comma(read):
@@ -236,8 +243,10 @@ def test_only_refuses_to_choose(read, content, only, message):
         read(content, only=only)
 
 
-def test_a_title_right_above_an_unnamed_header_is_reported(read):
-    assert "may be a title" in read("Phage\nbase\n" + "G\nA\n" * 5, only="labels")[1][0]
+def test_a_label_that_is_only_at_one_end_is_reported(read):
+    _, (first, last) = read("Phage\nbase\n" + "G\nA\n" * 5 + "End\n", only="labels")
+    assert '"base" only in row 1.' in first
+    assert '"End" only in row 12.' in last
 
 
 def test_standard_input(monkeypatch):

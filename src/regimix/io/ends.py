@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
+from .header import TOP_ROWS
 from .numerals import MISSING
 from .source import Body, Row
 
@@ -29,20 +30,30 @@ def check_ends(frame: pd.DataFrame, body: Body, asked: Collection[int], notes: l
             if any(cell for position, cell in enumerate(row) if position in asked):
                 raise ValueError(f"{found}. Delete it if it holds units or a remark.")
             notes.append(f"{found}, and was read as missing. Delete it if it is not data.")
+    if frame.select_dtypes("float").empty:
+        notes += [
+            f'Column "{name}" is "{labels.iloc[row]:.40}" only in row {row + 1}. '
+            "Delete that row if it is a header, units or a footer."
+            for name, labels in frame.items()
+            for row in (0, len(frame) - 1)
+            if _stands_out(labels, row)
+        ]
 
 
-def check_guessed_header(name: str, labels: pd.Series, notes: list[str]) -> None:
+def check_guessed_header(name: str, labels: pd.Series) -> None:
     """Above labels, a header that nobody named looks like a title, and like a label."""
-    doubt = (
-        f'"{name}" may be a title or a value rather than a header. Pass --column with '
-        "the name of the column, after adding a header row if there is none."
-    )
-    first_is_alone = labels.eq(labels.iloc[0]).sum() == 1 and len(labels) > 2 * labels.nunique()
-    is_comment = first_is_alone and name.startswith(("#", "```"))
+    is_comment = name.startswith(("#", "```")) and _stands_out(labels, 0)
     if is_comment or labels.eq(name).any() or labels.isna().iloc[0]:
-        raise ValueError(doubt)
-    if first_is_alone:
-        notes.append(doubt)
+        raise ValueError(
+            f'"{name}" may be a title or a value rather than a header. Pass --column with '
+            "the name of the column, after adding a header row if there is none."
+        )
+
+
+def _stands_out(labels: pd.Series, row: int) -> bool:
+    """Whether the row's label occurs once, in a column where labels mostly recur."""
+    sample = labels.iloc[:TOP_ROWS]
+    return len(sample) > 2 * sample.nunique() and labels.eq(labels.iloc[row]).sum() == 1
 
 
 def _check_total(frame: pd.DataFrame, word: str, notes: list[str]) -> None:

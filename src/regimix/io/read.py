@@ -65,7 +65,7 @@ def read_columns(
     columns = {name: tidy(cells.pop(name), name, notes) for name in labels}
     for name in columns.keys() & other:
         if body.first_rows:
-            check_guessed_header(name, columns[name], notes)
+            check_guessed_header(name, columns[name])
     columns |= parse_numbers(cells, decimal, missing, prefer_point=body.prefer_point, notes=notes)
     frame = pd.DataFrame({name: columns[name] for name in positions}, copy=False)
     check_ends(frame, body, positions.values(), notes)

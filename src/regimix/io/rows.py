@@ -39,7 +39,7 @@ def pick_columns(rows: Iterable[Row], request: Request, separator: str) -> list[
                 cells.append(row[position])
     except csv.Error as error:
         raise ValueError(
-            f"Row {n_rows + 1} has a misplaced quotation mark. Close or remove it."
+            f"Row {n_rows + 1} has a misplaced quotation mark ({error}). Close or remove it."
         ) from error
     if len(gaps) > 2 and gaps in (list(range(1, n_rows, 2)), list(range(2, n_rows, 2))):
         raise ValueError(

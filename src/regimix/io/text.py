@@ -33,6 +33,8 @@ class TextFile:
             raise ValueError(f'--separator is "{separator}". Give one mark, such as "|", or tab.')
         self._data = _as_utf8(data, encoding, notes)
         self._lines = _first_lines(self._data)
+        if len(self._data) > _SAMPLE_BYTES and not self._lines[0].endswith(("\r", "\n")):
+            raise ValueError("The first line is over 128 kB long. Save a table so wide as Parquet.")
         self._detected = separator is None
         self._separator = separator or _detect_separator(self._lines, wanted)
         reader = _rows(self._lines, self._separator)
@@ -50,6 +52,8 @@ class TextFile:
             request.notes.append(f"Read the columns as separated by {_SEPARATORS[separator]}.")
         start = len("".join(self._lines[: self._line_counts[request.header.rows_above]]).encode())
         body = memoryview(self._data)[start : _data_end(self._data, separator, request.notes)]
+        if alone and self._data.find(b" ", start) >= 0:  # a line of spaces is a blank line too
+            body = memoryview(re.sub(rb"(?m)^ +(?=\r?$)", b"", body))
         last_lines = str(body[-_SAMPLE_BYTES:], "utf-8", "ignore").splitlines()[-TOP_ROWS:]
         first, last = list(_rows(_first_lines(body), separator)), list(_rows(last_lines, separator))
 
@@ -101,13 +105,14 @@ def _rows(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
 
 
 def _detect_separator(lines: list[str], wanted: Sequence[str]) -> str:
-    """Detect it from the line that has the names, since a long title would mislead."""
+    """Go by the lines that have the names, since a long title or prose in a cell would mislead."""
     patterns = [re.compile(rf"(?<!\w){re.escape(fold(name))}(?!\w)") for name in wanted]
-    naming = (i for i, line in enumerate(map(fold, lines)) if all(p.search(line) for p in patterns))
-    lines = lines[next(naming, 0) :]
-    if lines and list(map(fold, wanted)) == [fold(lines[0])]:
+    named = [line for line in lines if all(pattern.search(fold(line)) for pattern in patterns)]
+    if named and list(map(fold, wanted)) == [fold(named[0])]:
         return ";"  # the line is one name, even if that is "depth, m"
-    dialect = Detector().detect("".join(lines[:TOP_ROWS]), delimiters=list(_SEPARATORS))
+    sample = lines[lines.index(named[0]) :] if named else lines
+    possible = [mark for mark in _SEPARATORS if mark in "".join(named or lines)]
+    dialect = Detector().detect("".join(sample[:TOP_ROWS]), delimiters=possible)
     return (dialect and dialect.delimiter) or ","
 
 

@@ -14,7 +14,7 @@ from ..atomic import replacing
 from .escape import escape
 from .labels import as_text, mended
 
-_CHUNK_ROWS = 100_000
+_CHUNK_ROWS = 10_000
 
 
 def write_csv(frame: pd.DataFrame, path: Path | None) -> None:
