@@ -9,7 +9,7 @@ import plain
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
-from zoo import CHAINS, FAMILIES, TWO, with_gaps
+from zoo import CHAINS, FAMILIES, ONE_COLUMN, TWO, sizes_for, with_gaps
 
 import regimix as rx
 
@@ -159,3 +159,27 @@ def test_regimes_are_the_stays_of_the_decoded_path():
         ["a", 1, 6, 6, 1],
     ]
     assert model.regimes([0, 0, 9]).to_numpy().tolist() == [[0, 0, 1, 2], [1, 2, 2, 1]]
+
+
+def test_a_stream_keeps_a_steady_exposure_and_asks_for_one_that_varies():
+    stream = POISSON.stream([3, 9], exposure=2)
+    assert_allclose(stream.update(4), POISSON.filter([3, 9, 4], exposure=2)[-1])
+    stream = POISSON.stream([3, 9], exposure=[1, 2])
+    with pytest.raises(ValueError, match="exposure"):
+        stream.update(4)
+    stream.update(None)
+    expected = POISSON.filter([3, 9, np.nan, 4], exposure=[1, 2, 1, 5])[-1]
+    assert_allclose(stream.update(4, exposure=5), expected)
+
+
+@pytest.mark.parametrize("family", ONE_COLUMN.values(), ids=ONE_COLUMN)
+def test_every_family_forecasts_and_streams(family):
+    model, sizes = rx.HMM(family, TWO), sizes_for(family, 20)
+    y = model.simulate(20, **sizes)[0]
+    stream = model.stream()
+    for t, value in enumerate(y):
+        stream.update(value, **{name: size[t] for name, size in sizes.items()})
+    assert stream.loglik == pytest.approx(model.loglik(y, **sizes))
+    assert np.isfinite(model.residuals(y, **sizes)).all()
+    law = stream.predictive(**{f"future_{name}": 10 for name in sizes})
+    assert law.cdf(law.quantile(0.9).iloc[0, 0]).iloc[0, 0] >= 0.9

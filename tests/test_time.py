@@ -156,3 +156,13 @@ def test_one_odd_time_does_not_cost_the_gaps():
 def test_bad_times_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         read([1, 2, 3, 4], **options)
+
+
+def test_half_months_are_not_taken_for_two_weeks():
+    series = read(np.ones(100), time=pd.date_range("2020", periods=100, freq="SMS").to_numpy())
+    assert (series.step, len(series.warnings)) == ("row", 1)
+
+
+def test_a_time_far_from_all_others_is_pointed_out():
+    assert "9999 (row 91)" in read(np.ones(91), time=[*KEPT, 9999]).warnings[0]
+    assert not read(np.ones(180), time=[*KEPT, *KEPT + 999]).warnings

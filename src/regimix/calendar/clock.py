@@ -31,7 +31,7 @@ def intervals(times: pd.Index) -> Floats:
     times = stamps(times)
     if times.dtype.kind == "f":
         return np.diff(times.to_numpy())
-    lengths = np.diff(ticks(times).view(np.uint64))  # 300 years of nanoseconds overflow an int64
+    lengths: Array = np.diff(ticks(times).view(np.uint64))  # nanoseconds can overflow an int64
     return lengths / _PER_SECOND[getattr(times, "unit", "s")]
 
 

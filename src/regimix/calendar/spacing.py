@@ -10,6 +10,7 @@ from . import clock
 from .steps import Step
 
 SLACK = 0.25  # of a step: months differ in length, clocks drift, and holidays shift a weekly date
+_BIAS = 0.05
 _MOST_ODD = 0.1  # the share of intervals that may miss even that, in times that still have a step
 _SKIPS_PER_ROW, _SKIPS_BESIDES = 20, 10_000  # more than this is a wrong date, or several series
 _CONSECUTIVE = 'pass step="row" if each row simply follows the one before'
@@ -38,7 +39,9 @@ class Spacing:
         if (lengths == 1).all():
             return step, None
         whole = np.maximum(np.rint(lengths), 1)
-        if (odd := abs(lengths - whole) > SLACK).any():
+        # Errors that add up, as from two weeks for half a month, are no accident of the clock.
+        biased = abs((lengths - whole).sum()) > _BIAS * whole.sum() + self._n_sequences
+        if (odd := abs(lengths - whole) > (_BIAS if biased and not given else SLACK)).any():
             problem = (
                 f"The times are irregular: {odd.sum():,} of {self.inside.sum():,} intervals are "
                 f"not whole steps of {step.words}, first between {self._ends(odd.argmax())}."
@@ -55,6 +58,10 @@ class Spacing:
                 return None, None
         return step, self._places(step, whole)
 
+    @property
+    def _n_sequences(self) -> int:
+        return 1 + int(np.count_nonzero(~self.inside))
+
     def _places(self, step: Step, lengths: Floats) -> Integers | None:
         skipped, longest = float(lengths.sum()) - len(lengths), lengths.argmax()
         if not skipped:
@@ -65,6 +72,12 @@ class Spacing:
             raise ValueError(
                 f"{gaps}, too many for {len(self.times):,} rows. {where}. Correct a wrong time, "
                 f"split the series with `sequences=`, or {_CONSECUTIVE}."
+            )
+        alone = not np.pad(self.inside, 1)[[longest, longest + 2]].all()
+        usual_span = (lengths.sum() - lengths[longest]) / self._n_sequences
+        if alone and lengths[longest] > max(usual_span, _SKIPS_PER_ROW):
+            self.warnings.append(
+                f"A time lies far from all the others: check {self._ends(longest)}."
             )
         self.notes.append(f"{gaps}, taken as missing. {where}.")
         return np.concatenate([[0], lengths.astype(np.intp).cumsum()])

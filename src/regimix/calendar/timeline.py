@@ -70,8 +70,9 @@ class Timeline:
 
     @cached_property
     def _latest(self) -> Integers:
+        assert self.slots is not None
         rows = np.full(self.bounds[-1], -1)
-        rows[self.slots] = np.arange(np.size(self.slots))
+        rows[self.slots] = np.arange(len(self.slots))
         seen = rows >= 0
         return rows[seen][seen.cumsum() - 1]
 

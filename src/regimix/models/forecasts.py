@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats
 from ..data import Column, suggestion
+from ..families.laws import Law
 
 if TYPE_CHECKING:
     from .hidden_chain import HiddenChain
@@ -24,7 +25,7 @@ class Predictive:
 
     index: pd.Index
     _weights: Floats  # (rows, models, r)
-    _laws: dict[Hashable, Any]  # by column, with the states of all the models side by side
+    _laws: dict[Hashable, Law]  # by column, with the states of all the models side by side
 
     @classmethod
     def of(
@@ -62,14 +63,15 @@ class Predictive:
         parts = []
         for name, law in self._laws.items():
             part = pd.DataFrame(index=self.index)
-            if not np.isnan(mean := law.mean(self._mixing)).all():  # text labels have none
+            mean = law.mean(self._mixing)  # NaN for text labels
+            if not np.isnan(mean).all() and pd.Index(law.levels or []).is_monotonic_increasing:
                 ends = self.quantile([(1 - level) / 2, (1 + level) / 2], name)
                 part = ends.set_axis(["lower", "upper"], axis=1)
                 part.insert(0, "mean", mean)
             if law.levels is not None:
                 shares = self.density(list(law.levels), name)
                 part = pd.concat([part, shares.rename(columns="prob[{}]".format)], axis=1)
-            parts.append(part.add_prefix(f"{name}.") if len(self._laws) > 1 else part)
+            parts.append(part.add_prefix(f"{name!s}.") if len(self._laws) > 1 else part)
         return pd.concat([*parts, self.states], axis=1)
 
     def density(self, x: Any, column: Hashable = None) -> pd.DataFrame:
@@ -94,21 +96,21 @@ class Predictive:
     def _mixing(self) -> Floats:
         return self._weights.reshape(len(self.index), -1)
 
-    def _law(self, column: Hashable) -> Any:
+    def _law(self, column: Hashable) -> Law:
         if column is None and len(self._laws) == 1:
             return next(iter(self._laws.values()))
         if column not in self._laws:
             raise ValueError(f"Name a column of the forecast. {suggestion(column, [*self._laws])}")
         return self._laws[column]
 
-    def _at(self, x: Any, law: Any, function: str) -> pd.DataFrame:
+    def _at(self, x: Any, law: Law, function: str) -> pd.DataFrame:
         given = pd.Index(x if np.ndim(x) else [x])
         labelled = law.levels is not None
         points = law.numbers(Column(None, given.to_numpy())) if labelled else given.to_numpy(float)
         values = [np.vecdot(self._mixing, getattr(law, function)(point)) for point in points]
         return pd.DataFrame(np.transpose(values), self.index, given)
 
-    def _invert(self, law: Any, share: float) -> Floats:
+    def _invert(self, law: Law, share: float) -> Floats:
         """Bisect: a mixture's quantile lies between the least and the greatest of its parts'."""
         parts = np.broadcast_to(law.quantile(share), self._mixing.shape)
         low, high = parts.min(axis=1), parts.max(axis=1)

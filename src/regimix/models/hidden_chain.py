@@ -116,7 +116,9 @@ class HiddenChain:
         series, n_sequences = passes.series, len(passes.series.resumed)
         steps = horizon.checked_steps(steps, n_sequences * len(models) * len(self.transition))
         future = {"trials": future_trials, "exposure": future_exposure}
-        sizes = horizon.future_sizes(series.source[0].sizes, steps * n_sequences, steps, **future)
+        sizes = horizon.future_sizes(
+            horizon.usual_sizes(series), steps * n_sequences, steps, **future
+        )
         following = [
             np.exp(states.last_filtered(passes, m._batch())[0]) @ m.transition for m in models
         ]
@@ -126,12 +128,13 @@ class HiddenChain:
     def stream(self, y: Any = None, **options: Unpack[Options]) -> Stream:
         """A filter that takes one observation at a time, from the start or from the end of `y`."""
         if y is None:
-            return Stream(self)
+            return Stream(self, None, 0.0, {})
         passes = self._passes(y, options)
         if len(passes.series.resumed) > 1:
             raise ValueError("A stream carries on one sequence. Pass that sequence's rows alone.")
         (last,), loglik = states.last_filtered(passes, self._batch())
-        return Stream(self, last, float(loglik + self._constant(passes)))
+        loglik += self._constant(passes)
+        return Stream(self, last, float(loglik), horizon.usual_sizes(passes.series))
 
     def _passes(self, y: Any, options: Options, block: int | None = None) -> Passes:
         """`y` may be a `Series` that has been read already."""

@@ -35,19 +35,21 @@ def future_index(series: Series, steps: int) -> pd.Index:
     return pd.MultiIndex.from_arrays([series.ids.repeat(steps), times])
 
 
-def future_sizes(past: Sizes, n_rows: int, steps: int, **given: Any) -> Sizes:
-    """Trials and exposure for every row. One that never varied in the `past` goes on unasked."""
-    sizes = {name: size for name, size in given.items() if size is not None}
-    for name in sorted(past.keys() - sizes.keys()):
-        least, most = np.fmin.reduce(past[name]), np.fmax.reduce(past[name])
-        if least != most:
-            raise ValueError(
-                f"The data's {name} vary from {least:g} to {most:g}, and the forecast depends on "
-                f"those to come. Give them as `future_{name}`."
-            )
-        sizes[name] = most
+def usual_sizes(series: Series) -> dict[str, float]:
+    """The series' trials and exposure: their one value, or NaN if they vary."""
+    sizes = series.source[0].sizes.items()
+    ranges = {name: (np.fmin.reduce(size), np.fmax.reduce(size)) for name, size in sizes}
+    return {name: low if low == high else np.nan for name, (low, high) in ranges.items()}
+
+
+def future_sizes(usual: dict[str, float], n_rows: int, steps: int, **given: Any) -> Sizes:
+    """Trials and exposure for every row, by default the `usual` ones."""
+    sizes = usual | {name: size for name, size in given.items() if size is not None}
     for name, size in sizes.items():
-        if np.size(size) not in (1, steps, n_rows):
-            raise ValueError(f"Give `future_{name}` one number, or one for each of {steps} steps.")
+        if np.size(size) not in (1, steps, n_rows) or np.any(pd.isna(size)):
+            raise ValueError(
+                f"A forecast depends on the {name} to come. Give `future_{name}` one number, or "
+                f"one for each of the {steps} step(s)."
+            )
         sizes[name] = np.resize(size, n_rows)
     return as_sizes(sizes.get("trials"), sizes.get("exposure"), n_rows)

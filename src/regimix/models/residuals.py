@@ -4,13 +4,14 @@ Under the true model, a column's residuals are independent and exactly standard 
 (Rosenblatt, 1952). Where the law has an atom, the cdf is drawn uniformly across its jump.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..arrays import Floats, Integers
 from ..data import pieces
 from ..engines import Threads
+from ..families.laws import Law
 from .series import Series
 
 if TYPE_CHECKING:
@@ -40,7 +41,9 @@ def pseudo_residuals(
     for cells, own in zip(out, rng.spawn(len(laws)), strict=True):
         own.random(out=cells)
 
-    def law_at(c: int, rows: Integers) -> Any:
+    done = np.zeros(out.shape, dtype=bool)
+
+    def law_at(c: int, rows: Integers) -> Law:
         if not sizes:
             return laws[c]
         return model.emission.marginals(**{name: size[rows] for name, size in sizes.items()})[c]
@@ -48,27 +51,28 @@ def pseudo_residuals(
     def fill(piece: slice) -> None:
         for c, (y, cells) in enumerate(zip(values, out, strict=True)):
             rows = piece.start + np.flatnonzero(~np.isnan(y[piece]))
+            if not len(rows):
+                continue
             ours = rows if slots is None else slots[rows]
             predicted = filtered.take(ours - 1, axis=0) @ model.transition
             predicted[opens[ours]] = model.initial
-            seen, above = y[rows].astype(float), cells[ours]  # the share of an atom counted above
+            seen, above = y[rows], cells[ours]  # the share of an atom counted above
             cdf, mass = _cdf_and_mass(law_at(c, rows), seen, same_law=not sizes)
             lower = _mixed(predicted, cdf) - above * _mixed(predicted, mass)
             z = ndtri(np.maximum(lower, _LEAST))
-            far = np.flatnonzero(lower > _FAR)
-            tail = law_at(c, rows[far]).sf(seen[far]) + above[far, None] * mass[far]
-            z[far] = -ndtri(np.maximum(_mixed(predicted[far], tail), _LEAST))
+            if len(far := np.flatnonzero(lower > _FAR)):
+                tail = law_at(c, rows[far]).sf(seen[far]) + above[far, None] * mass[far]
+                z[far] = -ndtri(np.maximum(_mixed(predicted[far], tail), _LEAST))
             cells[ours], done[c, ours] = z, True
 
-    done = np.zeros(out.shape, dtype=bool)
     list(engine.map(fill, pieces(len(values[0]))))
     out[~done] = np.nan
     return out
 
 
-def _cdf_and_mass(law: Any, y: Floats, same_law: bool) -> tuple[Floats, Floats]:
+def _cdf_and_mass(law: Law, y: Floats, same_law: bool) -> tuple[Floats, Floats]:
     """Counts repeat, so look them up in a table if that is shorter."""
-    if not (law.discrete and same_law and y.max(initial=0) + 1 < len(y)):
+    if not (law.discrete and same_law and y.max() + 1 < len(y)):
         return law.cdf(y), law.mass(y)
     table, codes = np.arange(y.max() + 1), y.astype(np.intp)
     return law.cdf(table).take(codes, axis=0), law.mass(table).take(codes, axis=0)

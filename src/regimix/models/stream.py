@@ -27,9 +27,13 @@ class Stream:
     """
 
     def __init__(
-        self, model: "HiddenChain", log_filtered: Floats | None = None, loglik: float = 0.0
-    ):
-        self.model, self.loglik = model, loglik
+        self,
+        model: "HiddenChain",
+        log_filtered: Floats | None,
+        loglik: float,
+        sizes: dict[str, float],
+    ) -> None:
+        self.model, self.loglik, self._sizes = model, loglik, sizes
         self._log_filtered, self._log_transition = log_filtered, log(model.transition)
         self._prepared = model.emission.prepare(model.emission.table[None])
 
@@ -65,7 +69,7 @@ class Stream:
         """The full distribution of the next `steps` observations."""
         family, steps = self.model.emission, horizon.checked_steps(steps, len(self._log_transition))
         sizes = horizon.future_sizes(
-            {}, steps, steps, trials=future_trials, exposure=future_exposure
+            self._sizes, steps, steps, trials=future_trials, exposure=future_exposure
         )
         following = np.exp(self._log_predicted())[None, None]
         names: Sequence[Hashable] = family.columns or range(family.n_columns)
@@ -81,6 +85,9 @@ class Stream:
         return np.logaddexp.reduce(self._log_filtered[:, None] + self._log_transition)
 
     def _columns(self, value: Any, trials: Any, exposure: Any) -> list[Column]:
+        trials = self._sizes.get("trials") if trials is None else trials
+        exposure = self._sizes.get("exposure") if exposure is None else exposure
+
         def column(cell: Any) -> Column:
             return as_columns([np.nan if cell is None else cell], trials, exposure)[0]
 
