@@ -79,6 +79,7 @@ def estimate_at(
             kept = directions[:, sizes >= FLAT]
             influence = loadings @ kept / sizes[sizes >= FLAT] @ kept.T
         naive, cov = influence @ loadings.T, influence @ score @ influence.T
+        np.fill_diagonal(cov, np.maximum(cov.diagonal(), 0.0))  # rounding can take a 0 below it
     invalid = unidentified | on_boundary | still
     cov[invalid] = cov[:, invalid] = np.nan
     kinds = ["boundary", "unidentified", "fixed"]
