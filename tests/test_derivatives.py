@@ -4,7 +4,7 @@ import numpy as np
 import plain
 import pytest
 from numpy.testing import assert_allclose
-from zoo import CHAINS, FAMILIES, with_gaps
+from zoo import CHAINS, FAMILIES, ONE_COLUMN, TWO, sizes_for, with_gaps
 
 import regimix as rx
 from regimix.constraints import Constraints
@@ -54,6 +54,19 @@ def small_chunks(monkeypatch):
 @pytest.mark.parametrize("name", FAMILIES)
 def test_every_family_with_gaps(name, block):
     check(FAMILIES[name], with_gaps(FAMILIES[name].simulate(9001)[0]), block)
+
+
+@pytest.mark.parametrize("name", ONE_COLUMN)
+def test_every_family_of_one_column(name):
+    model, sizes = rx.HMM(ONE_COLUMN[name], TWO), sizes_for(ONE_COLUMN[name], 2000)
+    check(model, with_gaps(model.simulate(2000, **sizes)[0]), **sizes)
+
+
+def test_parts_with_different_encodings_and_totals():
+    names = ["gamma", "negbinomial", "gumbel", "student", "zero-inflated binomial", "poisson"]
+    model = rx.HMM({name: ONE_COLUMN[name] for name in names}, TWO)
+    sizes = sizes_for(model.emission, 500)
+    check(model, with_gaps(model.simulate(500, **sizes)[0], share=0.7), **sizes)
 
 
 @pytest.mark.parametrize("name", ["sticky and faint", "periodic", "left to right", "far apart"])

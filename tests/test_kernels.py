@@ -44,7 +44,7 @@ def test_each_step_may_have_a_matrix_of_its_own():
     matrices = np.random.default_rng(0).dirichlet(np.ones(3), (n, 3))
 
     class Varying:
-        def matrices(self, tiles, space):
+        def matrices(self, sweep):
             return spread(matrices[None])
 
     def loglik(matrices):
@@ -55,7 +55,7 @@ def test_each_step_may_have_a_matrix_of_its_own():
             alpha = alpha * density @ matrix
         return np.log(alpha.sum())
 
-    passes, batch = model._prepare(y, None, 1)
+    passes, batch = model._passes(y, {"threads": 1}), model._batch()
     sweep = passes.run(replace(batch, transitions=Varying()), lambda sweep: sweep, both_ways=True)
     assert_allclose(sweep.lane_logliks.sum(), loglik(matrices), rtol=1e-12)
     slopes = plain.gradient(

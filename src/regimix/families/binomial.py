@@ -16,7 +16,6 @@ from .laws import distribution
 from .univariate import REMEDY
 
 _LEAST = 1e-100  # keeps the derivatives finite at a probability of exactly 0 or 1
-_ADVICE = "Pass `trials=`: one number, or one for each row."
 
 
 class Binomial(Formulas):
@@ -67,20 +66,18 @@ class Binomial(Formulas):
 
     @staticmethod
     def rough(y: Floats, trials: Any = 1.0) -> tuple[Any, ...]:
-        return ((y.sum() + 0.5) / (len(y) * np.mean(trials) + 1),)
+        return ((y.sum() + 0.5) / (np.maximum(trials, y).sum() + 1),)
 
     @staticmethod
     def check(column: Column) -> None:
         column.forbid(is_not_count, f"successes must be whole and not negative. {REMEDY}")
-        if "trials" not in column.sizes:
-            column.forbid(lambda y: y > 1, f"the number of trials is not known. {_ADVICE}")
 
     @classmethod
     def pooled(cls, columns: list[Column]) -> Self:
         """Without `trials=`, values of 0 and 1 are single trials."""
         prob, trials = super().pooled(columns).prob, columns[0].sizes.get("trials")
         if trials is None:
-            return cls(prob, 1)
+            return cls(prob, None if (columns[0].numbers().values > 1).any() else 1)
         return cls(prob, None if trials.strides[0] else int(trials[0]))
 
     def arguments(self) -> dict[str, Any]:
@@ -97,5 +94,7 @@ class Binomial(Formulas):
 
     def _size(self, sizes: Sizes) -> list[Any]:
         if "trials" not in sizes and self.trials is None:
-            raise ValueError(f"This binomial model has no fixed number of trials. {_ADVICE}")
+            raise ValueError(
+                "The binomial family needs `trials=`. Give one number, or one for each row."
+            )
         return [sizes.get("trials", self.trials)]

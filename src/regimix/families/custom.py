@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,9 +10,11 @@ from ..arrays import Flags, Floats
 from ..data import Column
 from ..kernels.memory import scratch, spread
 from ..kernels.vector_math import LANES
-from .differences import RANGES, Differences
+from ..parameters import bounds_of
+from .differences import Differences
 from .univariate import REMEDY, Univariate
 
+_SUPPORTS = ["real", "positive", "nonnegative", "unit"]
 _RUNAWAY = 1e10  # a positive parameter that has moved by this factor is chasing a single value
 
 
@@ -40,8 +41,8 @@ class CustomFamily(Univariate):
             if not getattr(cls, needed, None):
                 raise ValueError(f"{cls.__name__} needs `{needed}`. See help(CustomFamily).")
         for kind, support in cls.supports.items():
-            if support not in RANGES:
-                raise ValueError(f'"{kind}" cannot be {support!r}. Choose from {list(RANGES)}.')
+            if support not in _SUPPORTS:
+                raise ValueError(f'"{kind}" cannot be {support!r}. Choose from {_SUPPORTS}.')
             if hasattr(CustomFamily, kind) or kind in ("name", "table", "family", "columns"):
                 raise ValueError(f'Every family has a "{kind}" already. Rename the parameter.')
         cls.n_extra = 2 * len(cls.supports) ** 2
@@ -97,35 +98,37 @@ class CustomFamily(Univariate):
         sizes, axes = np.linalg.eigh(np.nan_to_num(-hessian - outer))
         information = np.nan_to_num(outer) + axes * sizes.clip(1e-9)[..., None, :] @ axes.mT
         step = unit * np.linalg.solve(information, (unit * means[..., :k])[..., None])[..., 0]
-        low, high = np.array([RANGES[entry.support] for entry in self.entries]).T
+        low, high = bounds_of(self.entries)
         return tables + step.clip(0.8 * (low - tables), 0.8 * (high - tables))
 
-    def prepare(self, tables: Floats) -> Callable[[Floats], Differences]:
-        supports = list(self.supports.values())
-        return partial(Differences, type(self).log_density, supports, spread(tables))
+    def prepare(self, tables: Floats) -> Floats:
+        return spread(tables)
 
-    def add_log_density(self, prepared: Any, values: Floats, out: Floats, first: bool) -> None:
-        out[:] = prepared(values[0]).log_density + (0.0 if first else out)
+    def add_log_density(self, prepared: Floats, values: Floats, out: Floats, first: bool) -> None:
+        out[:] = self._differences(prepared, values).log_density.mT + (0.0 if first else out)
 
-    def totals(self, prepared: Any, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        r, k = len(weights), len(self.entries)
-        score, (outer, hessian) = np.zeros((r, k, LANES)), np.zeros((2, r, k, k, LANES))
-        for steps, slopes, bends in prepared(values[0]).derivatives():
-            weighted = slopes * weights[:, steps]
-            score += np.einsum("ajtl->jal", weighted)
-            outer += np.einsum("ajtl,bjtl->jabl", weighted, slopes)
-            hessian += np.einsum("abjtl,jtl->jabl", bends, weights[:, steps])
-        sums = np.hstack([x.reshape(r, -1, LANES) for x in (score, outer, hessian)])
-        mass = np.einsum("jtl,tl->jl", weights, ~np.isnan(values[0]))
-        return sums, mass[:, None].repeat(sums.shape[1], axis=1)
+    def totals(self, prepared: Floats, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """The extra totals are the scores' outer product and the Hessian."""
+        r, k = prepared.shape[:2]
+        differences, weights = self._differences(prepared, values), weights.mT.copy()
+        score, (outer, hessian) = np.zeros((k, r, LANES)), np.zeros((2, k, k, r, LANES))
+        for steps, slopes, bends in differences.derivatives():
+            weighted = slopes * weights[..., steps]
+            score += weighted.sum(axis=-1)
+            outer += np.vecdot(weighted[:, None], slopes)
+            hessian += np.vecdot(bends, weights[..., steps])
+        sums = np.vstack([score, *outer, *hessian]).swapaxes(0, 1)
+        return sums, np.vecdot(weights, differences.seen)[:, None].repeat(sums.shape[1], axis=1)
 
-    def scores(self, prepared: Any, values: Floats) -> Floats:
-        differences = prepared(values[0])
-        out = scratch("scores", len(differences.table), len(self.entries), *values.shape[1:])
-        for steps, slopes, _ in differences.derivatives():
-            out[:, :, steps] = slopes.swapaxes(0, 1)
+    def scores(self, prepared: Floats, values: Floats) -> Floats:
+        out = scratch("scores", *prepared.shape[:2], *values.shape[1:])
+        for steps, slopes, _ in self._differences(prepared, values).derivatives():
+            out[:, :, steps] = slopes.transpose(1, 0, 3, 2)
         return out
 
     def curvature(self, prepared: Any, values: Floats, weights: Floats) -> Floats:
         k = len(self.entries)
         return self.totals(prepared, values, weights)[0][:, -k * k :].sum(-1).reshape(-1, k, k)
+
+    def _differences(self, prepared: Floats, values: Floats) -> Differences:
+        return Differences(type(self).log_density, self.entries, prepared, values[0])

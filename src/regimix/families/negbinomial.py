@@ -64,7 +64,7 @@ class NegBinomial(Formulas):
         _, slope, bend = stirling_near(alpha * s)
         positive = (0.5 * y * y + (bend * s - 2 * y * slope) * s) * s * s - stirling(alpha)[2]
         by_alpha = v * v * (v * log_gap(alpha * v, own * damping)[1] - m * s)
-        by_mean, cross = (alpha * q * v - y * damping) / (mean * mean), -v * q / mean
+        by_mean, cross = -(alpha * q * v + y * damping) / (mean * mean), -v * q / mean
         return by_mean, cross, cross, by_alpha + np.where(y > 0, positive, 0.0)
 
     @staticmethod

@@ -111,4 +111,7 @@ class Student(Formulas):
     @staticmethod
     def rough(y: Floats) -> tuple[Any, ...] | None:
         centre = np.median(y)
-        return (centre, abs(y - centre).mean(), 0.2) if np.ptp(y) else None
+        # Wide enough to reach a small state far away, but not so wide that outliers blur the rest.
+        distance = abs(y - centre)
+        reach = 30 * np.quantile(distance, 0.9, method="lower") or np.inf
+        return (centre, np.minimum(distance, reach).mean(), 0.2) if np.ptp(y) else None

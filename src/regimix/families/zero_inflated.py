@@ -11,6 +11,7 @@ from ..arrays import Array, Flags, Floats, Integers
 from ..data import Column, Sizes
 from ..kernels import zeros
 from ..kernels.memory import scratch, spread
+from ..kernels.vector_math import LANES
 from ..parameters import Parameter, checked
 from .base import Family, require_columns
 from .laws import Law, ZeroLaw
@@ -135,44 +136,46 @@ class ZeroInflated(Family):
         zeros.add_mixed(prepared[1], values[0], inner, self._inner.discrete, out, first)
 
     def totals(self, prepared: Any, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        share, score = self._attribute(prepared, values)
-        inner = self._inner.totals(prepared[0], values[1:], np.multiply(share, weights, out=share))
-        seen = ~np.isnan(values[0])
-        own = np.einsum("jtl,jtl->jl", weights, score), np.einsum("jtl,tl->jl", weights, seen)
-        sums, mass = np.insert(inner, len(self._inner.entries), own, axis=2)
+        share, _, own = self._attribute(prepared, values, weights)
+        inner = self._inner.totals(prepared[0], values[1:], share)
+        sums, mass = np.insert(inner, len(self._inner.entries), own[:2], axis=2)
         return sums, mass
 
     def scores(self, prepared: Any, values: Floats) -> Floats:
-        share, score = self._attribute(prepared, values)
-        out = scratch("inflated_scores", len(score), len(self.entries), *values.shape[1:])
+        out = scratch("inflated_scores", len(prepared[1]), len(self.entries), *values.shape[1:])
+        share, out[:, -1], _ = self._attribute(prepared, values, np.ones(out[:, -1].shape))
         np.multiply(self._inner.scores(prepared[0], values[1:]), share[:, None], out=out[:, :-1])
-        out[:, -1] = score
         return out
 
     def curvature(self, prepared: Any, values: Floats, weights: Floats) -> Floats:
-        share, score = self._attribute(prepared, values)
+        share, score, own = self._attribute(prepared, values, weights)
         out = np.zeros((len(weights), len(self.entries), len(self.entries)))
-        out[:, -1, -1] = -np.einsum("jtl,jtl,jtl->j", weights, score, score)
-        out[:, :-1, :-1] = self._inner.curvature(prepared[0], values[1:], weights * share)
+        out[:, -1, -1] = -own[2].sum(axis=-1)
+        out[:, :-1, :-1] = self._inner.curvature(prepared[0], values[1:], share)
         if self._inner.discrete:  # a zero may then have either source, which ties the two together
-            at = np.flatnonzero(values[0] == 1)
-            inner, share, score, weights = (
-                x.reshape(*x.shape[:-2], -1).take(at, axis=-1)
-                for x in (self._inner.scores(prepared[0], values[1:]), share, score, weights)
+            at, p = np.flatnonzero(values[0] == 1), prepared[1][..., :1]
+            inner, share, score = (
+                x.reshape(len(x), -1, values[0].size).take(at, axis=-1)
+                for x in (self._inner.scores(prepared[0], values[1:]), share, score)
             )
-            weighted, rest = inner * (weights * share)[:, None], 1 - prepared[1][:, :, 0]
-            out[:, :-1, :-1] += weighted * (1 - share[:, None]) @ inner.mT
-            cross = -np.vecdot(weighted, (score + 1 / np.maximum(rest, 1e-100))[:, None])
-            out[:, -1, :-1] = out[:, :-1, -1] = cross
+            weighted = inner * share * (1 + (1 - p) * score)  # the last factor is 1 / f(0)
+            out[:, :-1, :-1] += p * weighted @ inner.mT
+            out[:, -1, :-1] = out[:, :-1, -1] = -weighted.sum(-1) / np.maximum(
+                1 - p[..., 0], 1e-100
+            )
         return out
 
-    def _attribute(self, prepared: Any, values: Floats) -> tuple[Floats, Floats]:
-        """The chance that each row came from the inner family, and the score of the mass."""
-        share, score = scratch("inflated", 2, len(prepared[1]), *values.shape[1:])
-        if self._inner.discrete:
-            self._inner.add_log_density(prepared[0], values[1:], share, True)
-        zeros.attribute(prepared[1], values[0], share, self._inner.discrete, score)
-        return share, score
+    def _attribute(self, prepared: Any, values: Floats, weights: Floats) -> tuple[Floats, ...]:
+        """The inner family's share of the weights, the mass's score, and its weighted sums."""
+        share, score = scratch("inflated", 2, *weights.shape)
+        sums = np.empty((3, len(weights), LANES))
+        if self._inner.discrete:  # only zeros matter, and without sizes one stands for all
+            rows = values[1:] if len(values) > 2 else np.zeros((1, 1, LANES))
+            density = scratch("at_zero", len(weights), *rows.shape[1:])
+            self._inner.add_log_density(prepared[0], rows, density, True)
+            share[:] = density
+        zeros.attribute(prepared[1], values[0], share, self._inner.discrete, weights, score, sums)
+        return share, score, sums
 
     def _sample(self, states: Integers, rng: np.random.Generator, sizes: Sizes) -> Array:
         y = self.family._sample(states, rng, sizes)

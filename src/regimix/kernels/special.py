@@ -25,7 +25,7 @@ def _remainder(w: Any) -> Any:
     return steps + far * Polynomial([1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188])(far**2)
 
 
-_FITTED = Chebyshev.interpolate(_remainder, 21, [0, 1]).convert([0, 1], Polynomial)  # in 2 w - 1
+_FITTED = Chebyshev.interpolate(_remainder, 16, [0, 1]).convert([0, 1], Polynomial)  # in 2 w - 1
 _VALUE, _SLOPE, _BEND = (polynomial(_FITTED.deriv(n).coef.tolist()) for n in range(3))
 _GAP = polynomial([(-1) ** n / (n + 2) for n in range(8)])
 _GAP_SLOPE = polynomial([(-1) ** n * n / (n + 2) for n in range(1, 9)])

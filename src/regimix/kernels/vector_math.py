@@ -86,6 +86,11 @@ class Instructions:
         return self.add(high, self.log(self.add(self.exp(gap), 1.0)))
 
     def polynomial(self, x: Any, coefficients: list[float]) -> Any:
+        """By Horner's rule. A long one is split in even and odd powers, which run side by side."""
+        if len(coefficients) > 10:
+            square = self.mul(x, x)
+            even, odd = (self.polynomial(square, coefficients[n::2]) for n in (0, 1))
+            return self.add(self.mul(odd, x), even)
         total: Any = coefficients[-1]
         for coefficient in reversed(coefficients[:-1]):
             total = self.add(self.mul(total, x), coefficient)
