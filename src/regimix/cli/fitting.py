@@ -163,18 +163,27 @@ class Delivery:
     ) -> None:
         """Write the files and show the fit, with more `facts` in JSON or `sections` in text."""
         fit = replace(fit, missing_codes=tuple(missing))
-        warned, noted = ([*map(respelled, sentences)] for sentences in (fit.warnings, fit.notes))
-        shown = replace(fit, warnings=warned, notes=noted)
         with ExitStack() as jobs:  # a full disk or a closed pipe costs one of them, never all
-            if self.report is not None:
-                from .. import report
+            try:
+                shown = self._ready(fit)
+                if self.report is not None:
+                    from ..report import write
 
-                jobs.callback(
-                    report.write, shown, self.report, level=self.level, method=self.interval
-                )
-            jobs.callback(self._show, shown, facts or {}, sections)
-            if self.save is not None:
-                fit.save(self.save)
+                    jobs.callback(write, shown, self.report, level=self.level, method=self.interval)
+                jobs.callback(self._show, shown, facts or {}, sections)
+            finally:
+                if self.save is not None:
+                    fit.save(self.save)
+
+    def _ready(self, fit: "Fit") -> "Fit":
+        """Find the intervals, which the fit then keeps, and respell its sentences."""
+        from ..fitting import FitWarning
+
+        with working() as progress, warnings.catch_warnings(record=True) as raised:
+            warnings.simplefilter("always", FitWarning)
+            fit.table(self.level, self.interval, progress=progress)
+        warned = [*fit.warnings, *(str(w.message) for w in raised if w.category is FitWarning)]
+        return replace(fit, warnings=[*map(respelled, warned)], notes=[*map(respelled, fit.notes)])
 
     def _show(self, fit: "Fit", facts: dict[str, Any], sections: Sequence[str]) -> None:
         if self.as_json:
