@@ -101,3 +101,14 @@ def test_autocorrelation_pairs_rows_across_neither_gaps_nor_sequences():
 @pytest.mark.parametrize("y", [[1.0], [np.nan] * 30, [0.0] * 30])
 def test_degenerate_data_gets_a_sentence(y):
     assert str(STANDARD.check(y)).startswith("The residuals")
+
+
+@pytest.mark.parametrize(
+    ("family", "unit"), [(rx.Exponential([1]), 0.05), (rx.VonMises([3], [1]), np.pi / 90)]
+)
+def test_a_value_rounded_to_the_end_of_its_range_is_no_outlier(family, unit):
+    model = rx.HMM(family, [[1]])
+    y = np.round(model.simulate(1000)[0] / unit) * unit
+    assert np.isin(abs(y), [0, np.pi]).sum() > 5
+    assert abs(model.residuals(y)).max() < 4.5
+    assert model.check(y).ok

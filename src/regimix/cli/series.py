@@ -12,6 +12,7 @@ from . import fitting, options
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..fitting import Fit
     from ..fitting.hmm_result import HMMFit
     from ..models.series import Series
     from .reading import Table, Wanted
@@ -52,9 +53,7 @@ def read(
     """The table, and the library's options for its `roles`: sequence, time, trials and exposure."""
     from .reading import read_table
 
-    given = {role: roles[role] for role in ("trials", "exposure") if roles[role]}
-    steady = {role: one[0] for role, text in given.items() if (one := _one_number(text))}
-    named = {role: name for role, name in given.items() if role not in steady}
+    named, steady = row_sizes(roles)
     ids, time = roles["sequence"], roles["time"]
     table = read_table(file, wanted, reading, ids=ids, time=time, numbers=named, keep=keep)
     return table, {"sequences": table.ids, "time": table.times, **table.numbers, **steady}
@@ -71,15 +70,8 @@ def read_as_fitted(
 ) -> tuple["Table", "Series"]:
     """Read a file as the fit's own was read, except in the roles that are `given`."""
     from ..io import AbsentColumnError
-    from .reading import Wanted
 
-    names: list[Any] = column or [None if name is None else str(name) for name in fit.columns]
-    if len(names) != len(fit.columns) or (len(names) > 1 and None in names):
-        raise ValueError(f"The fit has {len(fit.columns)} column(s). Name each with --column.")
-    parts = fit.model.emission.parts()
-    labels = [getattr(part, "levels", None) for part in parts for _ in range(part.n_columns)]
-    wanted = [Wanted(n, bool(levels), levels) for n, levels in zip(names, labels, strict=True)]
-
+    wanted = wanted_by(fit, column)
     saved = {"sequence": fit.sequence_column, "time": fit.time_column, **fit.sizes}
     reused = {r: str(name) for r, name in saved.items() if name is not None and given[r] is None}
     reading = replace(reading, missing=[*fit.missing_codes, *reading.missing])
@@ -100,13 +92,35 @@ def read_as_fitted(
     return table, series
 
 
+def row_sizes(roles: dict[str, Any]) -> tuple[dict[str, str], dict[str, float]]:
+    """The trials and exposure that name a column, and those that are one number."""
+    given = {role: roles[role] for role in ("trials", "exposure") if roles[role]}
+    steady = {role: one[0] for role, text in given.items() if (one := _one_number(text))}
+    named = {role: name for role, name in given.items() if role not in steady}
+    return named, steady
+
+
+def wanted_by(fit: "Fit", column: list[str] | None) -> list["Wanted"]:
+    """A saved fit's columns, under their own names unless `column` gives others."""
+    from .reading import Wanted
+
+    names: list[Any] = column or [None if name is None else str(name) for name in fit.columns]
+    if len(names) != len(fit.columns) or (len(names) > 1 and None in names):
+        raise ValueError(f"The fit has {len(fit.columns)} column(s). Name each with --column.")
+    parts = fit.model.emission.parts()
+    labels = [getattr(part, "levels", None) for part in parts for _ in range(part.n_columns)]
+    return [Wanted(n, bool(levels), levels) for n, levels in zip(names, labels, strict=True)]
+
+
 def load(path: Path) -> "HMMFit":
     from ..fitting import load
     from ..fitting.hmm_result import HMMFit
 
     fit = load(path)
     if not isinstance(fit, HMMFit):
-        raise ValueError(f"{path} holds a {fit.model.kind}. Give a fit saved by `regimix hmm`.")
+        raise ValueError(
+            f"{path} holds a mixture. Classify with `regimix mixture FILE --model MODEL`."
+        )
     return fit
 
 

@@ -11,13 +11,14 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..data import pieces
 from ..engines import Threads
-from ..families.laws import Law
+from ..families.laws import AngleLaw, Law, wrapped
 from .series import Series
 
 if TYPE_CHECKING:
     from .hidden_chain import HiddenChain
 
 _FAR = 0.999  # beyond this, one minus the cdf starts to lose digits
+_HALF_TURN = 3.14159  # as a file may write it
 _LEAST = np.finfo(float).tiny  # holds a residual within ±37.5
 
 
@@ -33,14 +34,16 @@ def pseudo_residuals(
 
     sizes, slots = series.source[0].sizes, series.timeline.slots
     laws = model.emission.marginals(**sizes)
-    values = [law.numbers(column) for law, column in zip(laws, series.source, strict=True)]
     opens = np.zeros(len(series), dtype=bool)
     opens[series.bounds[:-1]] = True
     # Each cell starts as its own uniform, which later rows and the rows' order do not change.
     out = np.empty((len(laws), len(series)))
     for cells, own in zip(out, rng.spawn(len(laws)), strict=True):
         own.random(out=cells)
-
+    values = [
+        _off_the_edges(law, law.numbers(column), cells if slots is None else cells[slots])
+        for law, column, cells in zip(laws, series.source, out, strict=True)
+    ]
     done = np.zeros(out.shape, dtype=bool)
 
     def law_at(c: int, rows: Integers) -> Law:
@@ -68,6 +71,24 @@ def pseudo_residuals(
     list(engine.map(fill, pieces(len(values[0]))))
     out[~done] = np.nan
     return out
+
+
+def _off_the_edges(law: Law, y: Floats, uniforms: Floats) -> Floats:
+    """An angle of π or a wait of 0 would have an endless residual, but was only rounded.
+
+    It moves to a random place within half the distance to the nearest other value.
+    """
+    if circular := isinstance(law, AngleLaw):
+        depth = np.where(abs(y) >= _HALF_TURN, 0.0, np.pi - abs(y))
+    elif not law.discrete and (y == 0).any() and not law.cdf(0).any() and law.density(0).any():
+        depth = y
+    else:
+        return y
+    if not ((depth == 0).any() and (depth > 0).any()):
+        return y
+    reach = depth[depth > 0].min() / 2
+    moved = wrapped(np.pi + (2 * uniforms - 1) * reach) if circular else uniforms * reach
+    return np.where(depth == 0, moved, y)
 
 
 def _cdf_and_mass(law: Law, y: Floats, same_law: bool) -> tuple[Floats, Floats]:
