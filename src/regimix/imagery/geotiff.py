@@ -12,7 +12,7 @@ from .grid import Grid
 from .runs import Runs
 
 _BLOCK = 512
-_CACHE = 64 << 20  # bytes; GDAL would otherwise hold the whole map
+_CACHE = 16 << 20  # bytes; GDAL would otherwise hold the whole map
 
 
 def write_classes(
@@ -59,7 +59,7 @@ def write(
             if colours:
                 file.write_colormap(1, colours)
             file.update_tags(1, **tags or {})
-            for window in grid.windows(_BLOCK, 16 * _BLOCK):
+            for window in grid.windows(_BLOCK, 4 * _BLOCK):
                 file.write(runs.paint(window, values), 1, window=window)
         options = {"compress": "deflate", "resampling": "nearest", "bigtiff": "if_safer"}
         rasterio.shutil.copy(plain, path, driver="COG", num_threads=threads, **options)

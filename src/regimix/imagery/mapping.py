@@ -22,6 +22,7 @@ from .scene import Files, Scene
 from .segments import segment
 from .training import read_labels
 
+_MOST_THREADS = 6  # by default, as each takes up to 70 MB on a large scene
 _OF_FIT = "In the model, whose classes count from 0: {}"
 
 File = str | os.PathLike[str]
@@ -65,6 +66,7 @@ def map_fields(
     sample: draw this many fields at random, by `design`, for someone to identify.
     reference: that sample, filled in. It gives the areas their intervals, at `level`.
     out: write the results to this folder. Files already there are kept unless `overwrite`.
+    threads: by default one for each core, up to six. The results do not depend on it.
     """
     labelled = label is not None or training is not None
     if model is None and classes is None and not labelled:
@@ -75,7 +77,8 @@ def map_fields(
         choice(design, "design", sampling.DESIGNS)
     if not 0 < level < 1:
         raise ValueError(f"`level` is {level:g}, but it must lie between 0 and 1, such as 0.95.")
-    pool, report = Threads(threads), progress or (lambda doing, share: None)
+    pool = Threads(min(Threads().count, _MOST_THREADS) if threads is None else threads)
+    report = progress or (lambda doing, share: None)
 
     with quietly():
         scene = bands if isinstance(bands, Scene) else Scene(bands)
@@ -104,7 +107,7 @@ def map_fields(
 
     statistics = gathered.statistics
     if saved is None:
-        options = {"seed": seed, "threads": threads, "progress": progress}
+        options = {"seed": seed, "threads": pool.count, "progress": progress}
         verdicts = classify.fitting(statistics, labels, classes, notes, family=family, **options)
     else:
         verdicts = classify.applying(saved, statistics)
@@ -136,7 +139,7 @@ def map_fields(
     )
     if out is not None:
         report("Writing", 0.0)
-        result.write(out, overwrite=overwrite, threads=threads)
+        result.write(out, overwrite=overwrite, threads=pool.count)
     for sentence in verdicts.warnings:
         warnings.warn(sentence, FitWarning, stacklevel=2)
     return result

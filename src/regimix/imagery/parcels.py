@@ -56,7 +56,7 @@ class Parcels:
         """A GeoPackage of `results`, and then the attributes, which give way if a name is taken."""
         table = pyarrow.Table.from_pandas(results, preserve_index=False)
         for name, values in zip(self.attributes.column_names, self.attributes.columns, strict=True):
-            if name == "field" and values.to_pylist() == results[name].tolist():
+            if name == "field" and np.array_equal(values, results[name]):
                 continue
             while name.lower() in ["fid", "geom", *map(str.lower, table.column_names)]:
                 name = f"parcel_{name}"

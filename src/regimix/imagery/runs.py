@@ -36,8 +36,9 @@ class Runs(NamedTuple):
 
     @classmethod
     def join(cls, parts: Iterable["Runs"]) -> "Runs":
-        runs = cls(*map(np.concatenate, zip(*parts, strict=True)))
-        return runs.take(np.argsort(place(runs.row, runs.start)))
+        columns = list(zip(*parts, strict=True))
+        order = np.argsort(place(*map(np.concatenate, columns[:2])))
+        return cls(*(np.concatenate(column)[order] for column in columns))
 
     def take(self, which: Array | slice) -> "Runs":
         return Runs(*(array[which] for array in self))

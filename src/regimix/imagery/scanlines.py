@@ -8,7 +8,7 @@ from ..engines import Threads
 from .grid import Grid
 from .runs import Runs, place, spread
 
-_BATCH = 5000  # polygons
+_BATCH = 2000  # polygons
 
 
 def fill(shapes: Array, grid: Grid, threads: Threads) -> tuple[Runs, Floats, Floats]:
@@ -52,12 +52,12 @@ def _first_centre(y: Floats, height: int) -> Array:
 
 
 def _settle_overlaps(runs: Runs, size: Floats) -> tuple[Runs, Floats, Floats]:
-    start, stop = place(runs.row, runs.start), place(runs.row, runs.stop)
-    tangled = np.zeros(len(start), bool)
-    tangled[1:] = start[1:] < np.maximum.accumulate(stop)[:-1]
-    tangled[:-1] |= stop[:-1] > start[1:]
+    tangled = np.zeros(len(runs.row), bool)
+    tangled[:-1] = (runs.stop[:-1] > runs.start[1:]) & (runs.row[:-1] == runs.row[1:])
     if not tangled.any():
         return runs, np.zeros(len(size)), np.zeros(len(size))
+    start, stop = place(runs.row, runs.start), place(runs.row, runs.stop)
+    tangled[1:] |= start[1:] < np.maximum.accumulate(stop)[:-1]
 
     # Cut these runs wherever another begins or ends, so that pieces coincide or lie apart.
     cuts = np.union1d(start[tangled], stop[tangled])
