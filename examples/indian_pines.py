@@ -35,7 +35,7 @@ GROUPS = {
     "built": [15, 16],
 }
 PLOT = 10  # pixels on a side, into which the reference map's fields are cut
-LABELLED = 0.2  # of each crop's parcels
+LABELLED = 0.2  # of each crop's parcels, but at least 3
 
 warnings.simplefilter("ignore", UserWarning)  # the scene is not georeferenced
 pines = load_indian_pines()
@@ -55,7 +55,8 @@ else:
         for index, (low, high) in enumerate(BANDS.values(), 1):
             file.write(pines.tensor[..., (low <= wavelength) & (wavelength <= high)].mean(2), index)
         file.descriptions = list(BANDS)
-    known = crop.groupby(crop).sample(frac=LABELLED, random_state=0).reindex(crop.index)
+    shuffled = crop.sample(frac=1, random_state=0).groupby(crop)
+    known = crop.where(shuffled.cumcount() < (LABELLED * shuffled.transform("size")).clip(3))
     shapes = shapely.to_wkb([shapely.geometry.shape(outline) for outline, _ in plots])
     columns = [crop.index.to_numpy(), known.to_numpy(object, na_value=None)]
     pyogrio.raw.write("parcels.gpkg", shapes, columns, ["field", "crop"], geometry_type="Polygon")

@@ -25,6 +25,8 @@ from scenes import (
     write_shapes,
 )
 
+from test_docs import blocks
+
 import regimix as rx
 from regimix.cli import main
 from regimix.imagery import Scene
@@ -196,6 +198,9 @@ def test_nothing_is_overwritten_unasked_or_left_half_written(farm, tmp_path, mon
     assert contents(out) == before
     assert os.listdir(tmp_path) == ["map"]
 
+    rx.map_fields(farm.stack, classes=2, out=out, overwrite=True)
+    assert set(contents(out)) ^ set(before) == {"fields.gpkg", "segments.tif"}
+
     farm.result.sample.assign(reference="soy").to_csv(out / "sample.csv")
     with pytest.raises(ValueError, match="has been filled in"):
         farm.result.write(out, overwrite=True)
@@ -261,6 +266,22 @@ def test_without_the_extra_the_command_says_how_to_install_it(farm, run, monkeyp
     status, _, err = run(farm.stack, "--classes", 3, "--out", farm.folder / "none")
     assert status == 2
     assert 'pip install "regimix[geo]"' in err
+
+
+def test_the_guide_runs_and_its_intervals_hold_the_truth(tmp_path, monkeypatch):
+    pytest.importorskip("tensorly")
+    monkeypatch.chdir(tmp_path)
+    script = "".join(blocks("docs/imagery.md", "sh")).replace("examples/", f"{ROOT}/examples/")
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    printed = subprocess.run(["sh", "-ec", script], env=env, text=True, capture_output=True)
+    assert printed.returncode == 0
+    assert all(line.startswith(("Note", "regimix")) for line in printed.stderr.splitlines())
+    exec("\n".join(blocks("docs/imagery.md", "python")), {})
+    assert Path("again/areas.csv").read_text() == Path("final/areas.csv").read_text()
+
+    areas = pd.read_csv("final/areas.csv", index_col="class").dropna()
+    truth = pd.Series({"built": 479, "corn": 2495, "grass": 1785, "soy": 4020, "wheat": 205, "woods": 1265})
+    assert (0.04 * truth).between(areas["lower"], areas["upper"]).sum() >= 5
 
 
 def real_pixels(paths, parcels):

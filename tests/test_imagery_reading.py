@@ -191,7 +191,7 @@ def test_odd_parcels_keep_their_rows_and_their_whole_areas(farm):
     bow_tie = shapely.Polygon([(20, 0), (30, 10), (30, 0), (20, 10)])
     shapes = [
         *shapely.box(*np.transpose([(0, 0, 10, 10), (2, 2, 4, 4), (2, 2, 4, 4), (60, 0, 70, 10)])),
-        *[shapely.box(12.6, 0, 12.9, 1), bow_tie, None, shapely.Point(5, 50)],
+        *[shapely.GeometryCollection([shapely.box(12.6, 0, 12.9, 1)]), bow_tie, None, shapely.Point(5, 50)],
     ]
     path = write_shapes(farm.folder / "odd.gpkg", on_ground(shapes), ID=list("abcdefgh"))
     notes = []
@@ -297,7 +297,10 @@ def test_faults_in_the_files_are_named(farm):
     for layer in "ab":
         write_shapes(folder / "two.gpkg", farm.boxes, layer=layer)
     halves = write_raster(folder / "halves.tif", farm.values[0] / 2)
+    border = write_raster(folder / "border.tif", farm.values * (farm.field > 0))
+    assert statistics_of(Scene(border, nodata=np.nan), farm.parcels).count[0] == 64
     for message, attempt in {
+        "Field 1 is 0 throughout": lambda: statistics_of(Scene(border), farm.parcels),
         "far.tif does not overlap": lambda: Scene([farm.stack, far]),
         "nothing says how they align": lambda: Scene([farm.stack, bare]),
         "given twice": lambda: Scene([farm.stack, farm.stack]),

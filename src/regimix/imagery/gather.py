@@ -50,8 +50,8 @@ def gather(
     scene: Scene, fields: Fields, edge: int, threads: Threads, progress: Callable[[float], None]
 ) -> Gathered:
     """Pixels within `edge` of a field's outline are left out, unless it has no others."""
-    if not 0 <= edge <= _WIDEST_EDGE:
-        raise ValueError(f"`edge` is {edge}. Give a number of pixels from 0 to {_WIDEST_EDGE}.")
+    if edge not in range(_WIDEST_EDGE + 1):
+        raise ValueError(f"`edge` is {edge}. Give a whole number from 0 to {_WIDEST_EDGE}.")
     n, d, grid = len(fields), len(scene.names), scene.grid
     count, mean, scatter = np.zeros(n), np.zeros((n, d)), np.zeros((n, d, d))
     pixels, sizes = np.zeros(n, np.intp), fields.runs.pixels(n)
@@ -63,13 +63,15 @@ def gather(
         if len(cells.field):
             local, at = pd.factorize(cells.field)
             pooled = _pool(cells._replace(field=local), len(at))
+            if scene.may_have_fill:
+                _refuse_fill(pooled, fields.ids[at])
             pixels[at], count[at] = np.bincount(local, cells.pixels), pooled.count
             mean[at] = pooled.mean * scene.scale + scene.offset
             scatter[at] = pooled.scatter * np.outer(scene.scale, scene.scale)
 
     def visit(window: Window) -> _Cells | None:
         """Finish the fields that lie wholly in the window, and return the others' cells."""
-        field, on_edge = _paint(fields.runs, window, edge)
+        field, on_edge = _paint(fields.runs, window, int(edge))
         if field.max() == NONE:
             return None
         values, valid = scene.read(window)
@@ -92,6 +94,17 @@ def gather(
         finish(_Cells(*map(np.concatenate, zip(*cut, strict=True))))
     statistics = GroupStatistics.trusted(count, mean, scatter, ids=fields.ids, columns=scene.names)
     return Gathered(statistics, pixels, Preview(preview, [scene.names[b] for b in shown], step))
+
+
+def _refuse_fill(raw: GroupStatistics, ids: pd.Index) -> None:
+    """A scene's undeclared border would become a class, and spoil the fields that it cuts."""
+    value = raw.mean[:, 0]
+    blank = (raw.mean == value[:, None]).all(axis=1) & ~raw.scatter.any(axis=(1, 2))
+    if (blank := blank & (value <= 0) & (raw.count >= 10)).any():
+        raise ValueError(
+            f"Field {ids[blank][0]} is {value[blank][0]:.9g} throughout in every band, and the files "
+            "state no nodata. Give that value as `nodata`, or give nan if it is a measurement."
+        )
 
 
 def _paint(runs: Runs, window: Window, edge: int) -> tuple[Array, Array]:

@@ -61,7 +61,7 @@ def map_fields(
     label: the column of known classes. A blank, or a value in `missing`, is unknown.
     training: a file that holds the labels, if the fields do not: a table, shapes or a raster.
     model: a fit or its file, to apply instead of fitting.
-    family: as in `fit_mixture`.
+    family: "mvnormal" for the model without a field effect.
     edge: leave pixels this near a field's outline out of its statistics.
     sample: draw this many fields at random, by `design`, for someone to identify.
     reference: that sample, filled in. It gives the areas their intervals, at `level`.
@@ -73,6 +73,10 @@ def map_fields(
         raise ValueError("Give the number of `classes`, a `label` column, or a saved `model`.")
     if model is not None and (classes or labelled or family):
         raise ValueError("A `model` has its classes already. Give no classes, labels or family.")
+    if classes is not None:
+        whole_number(classes, "classes")
+    if family is not None:
+        choice(family, "family", ["mvnormal"])
     if design is not None:
         choice(design, "design", sampling.DESIGNS)
     if not 0 < level < 1:

@@ -33,7 +33,9 @@ class Parcels:
         path.stat()  # a missing file gets the usual error, and GDAL is given only local ones
         try:
             layers = [name for name, shape in pyogrio.list_layers(path.absolute()) if shape]
-        except DataSourceError:
+        except DataSourceError as error:
+            if path.suffix.lower() in (".shp", ".geojson"):
+                raise _unreadable(path, error) from None
             return None
         if not layers:
             return None
@@ -47,7 +49,7 @@ class Parcels:
         except NotImplementedError:  # shapely has no curves, and the slower reader straightens them
             shapes = shapely.from_wkb(pyogrio.raw.read(source, layer=layer, columns=[])[2])
         except (DataLayerError, DataSourceError, OSError) as error:
-            raise ValueError(f"{path} cannot be read: {error}. Export it again.") from None
+            raise _unreadable(path, error) from None
         if not len(shapes):
             raise ValueError(f"{path} is empty. Give a file with a polygon for each field.")
         return cls(path, table.drop_columns(name), shapes, meta["crs"])
@@ -95,6 +97,7 @@ class Parcels:
             notes.append(f"Took {name} and the scene to share a CRS, as {lacking} states none.")
         shapes = shapely.transform(self.shapes, lambda xy: grid.pixels_at(xy.T, crs).T)
         broken = ~shapely.is_valid(shapes) & ~shapely.is_missing(shapes)
+        broken |= shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION
         if broken.any():  # a ring that crosses itself would have the wrong area
             shapes[broken] = shapely.buffer(shapely.make_valid(shapes[broken]), 0)
             notes.append(f"Repaired {broken.sum():,} invalid polygon(s) of {name}.")
@@ -105,6 +108,10 @@ class Parcels:
                 f"that they cover the same place, and that {name} is truly in {_short(crs)}."
             )
         return shapes
+
+
+def _unreadable(path: Path, error: Exception) -> ValueError:
+    return ValueError(f"{path} cannot be read: {str(error).rstrip('.')}. Export it again.")
 
 
 def _short(crs: Any) -> str:

@@ -24,9 +24,9 @@ def scene_and_map(result: FieldMap) -> Figure:
     backdrop = 0.7 + 0.3 * scene.mean(axis=2, keepdims=True)
     classes = np.where(code[..., None] > 0, colours.astype("f4")[code.astype(int) - 1], backdrop)
 
-    columns = 5 if max(map(len, names)) < 16 else 3
+    columns = min(len(names), 100 // (max(len(style.literal(name)) for name in names) + 7))
     height = np.clip(4.4 * code.shape[0] / code.shape[1], 1, 7)
-    figure = style.figure(9, height + 0.25 * (1 + len(names) // columns))
+    figure = style.figure(9, height + 0.25 * (1 + -(-len(names) // columns)))
     for ax, image in zip(figure.subplots(1, 2), (scene, classes), strict=True):
         south_up = result._grid.on_earth and result._grid.transform.e > 0
         ax.imshow((255 * image).astype(np.uint8), interpolation="nearest", origin="lower" if south_up else "upper")

@@ -124,6 +124,7 @@ def quietly() -> Iterator[None]:
     """Silence warnings about what is fine here. Filters are global, so threads must not call it."""
     with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
         warnings.filterwarnings("ignore", "Got image with third dimension")  # by scikit-image
+        warnings.filterwarnings("ignore", "'crs' was not provided")  # by pyogrio
         yield
 
 
@@ -135,7 +136,7 @@ def _opened(path: Path) -> Iterator[Any]:
             yield file
     except rasterio.RasterioIOError as error:
         reason = str(error.__cause__ or error).rstrip(".")
-        raise ValueError(f"{path} cannot be read: {reason}. Give a whole raster file.") from None
+        raise ValueError(f"{path} cannot be read: {reason}. Give a whole file that GDAL opens.") from None
 
 
 def _is_alpha(file: Any, index: int) -> bool:

@@ -88,6 +88,9 @@ class FieldMap:
             self.fit.save(draft / "model.json")
             report.write(self, draft / "report.html")
             job.result()
+            stale = set(_OUTPUTS.split()) - set(os.listdir(draft))
+        for name in stale:  # an earlier map's, which would contradict this one
+            Path(folder, name).unlink(missing_ok=True)
 
 
 def check_free(folder: Path, overwrite: bool, inputs: list[Path], sampling: bool) -> None:

@@ -49,6 +49,7 @@ class Scene:
         self.offset = self._per_band(offset, "offset", [r.offsets for r in rasters])
         if not (np.isfinite([self.scale, self.offset]).all() and self.scale.all()):
             raise ValueError("Each band needs a finite offset, and a finite scale other than 0.")
+        self.may_have_fill = nodata is None and all(None in r.nodata for r in rasters)
         codes = iter(self._per_band(nodata, "nodata", [r.nodata for r in rasters]).tolist())
         rasters = [replace(r, nodata=[next(codes) for _ in r.indexes]) for r in rasters]
         self._rasters = [raster.placed(self.grid, self.notes) for raster in rasters]
