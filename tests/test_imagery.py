@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -24,7 +25,6 @@ from scenes import (
     write_raster,
     write_shapes,
 )
-
 from test_docs import blocks
 
 import regimix as rx
@@ -280,7 +280,9 @@ def test_the_guide_runs_and_its_intervals_hold_the_truth(tmp_path, monkeypatch):
     assert Path("again/areas.csv").read_text() == Path("final/areas.csv").read_text()
 
     areas = pd.read_csv("final/areas.csv", index_col="class").dropna()
-    truth = pd.Series({"built": 479, "corn": 2495, "grass": 1785, "soy": 4020, "wheat": 205, "woods": 1265})
+    truth = pd.Series(
+        {"built": 479, "corn": 2495, "grass": 1785, "soy": 4020, "wheat": 205, "woods": 1265}
+    )
     assert (0.04 * truth).between(areas["lower"], areas["upper"]).sum() >= 5
 
 

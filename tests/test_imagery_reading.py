@@ -191,7 +191,12 @@ def test_odd_parcels_keep_their_rows_and_their_whole_areas(farm):
     bow_tie = shapely.Polygon([(20, 0), (30, 10), (30, 0), (20, 10)])
     shapes = [
         *shapely.box(*np.transpose([(0, 0, 10, 10), (2, 2, 4, 4), (2, 2, 4, 4), (60, 0, 70, 10)])),
-        *[shapely.GeometryCollection([shapely.box(12.6, 0, 12.9, 1)]), bow_tie, None, shapely.Point(5, 50)],
+        *[
+            shapely.GeometryCollection([shapely.box(12.6, 0, 12.9, 1)]),
+            bow_tie,
+            None,
+            shapely.Point(5, 50),
+        ],
     ]
     path = write_shapes(farm.folder / "odd.gpkg", on_ground(shapes), ID=list("abcdefgh"))
     notes = []

@@ -102,8 +102,8 @@ def _refuse_fill(raw: GroupStatistics, ids: pd.Index) -> None:
     blank = (raw.mean == value[:, None]).all(axis=1) & ~raw.scatter.any(axis=(1, 2))
     if (blank := blank & (value <= 0) & (raw.count >= 10)).any():
         raise ValueError(
-            f"Field {ids[blank][0]} is {value[blank][0]:.9g} throughout in every band, and the files "
-            "state no nodata. Give that value as `nodata`, or give nan if it is a measurement."
+            f"Field {ids[blank][0]} is {value[blank][0]:.9g} throughout in every band, and the "
+            "files state no nodata. Give that value as `nodata`, or nan if it is a measurement."
         )
 
 

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 import rasterio
 import rasterio.shutil
+from rasterio import MemoryFile
 
 from ..arrays import Array, Floats
 from .grid import Grid
@@ -49,18 +50,17 @@ def write(
     """Paint each field with its value, and the rest with the nodata value 0."""
     values = np.append(values, values.dtype.type(0))
     place = {"crs": grid.crs, "transform": None if grid.transform.is_identity else grid.transform}
-    layout = {"tiled": True, "blockxsize": _BLOCK, "blockysize": _BLOCK, "bigtiff": "if_safer"}
-    plain = path.with_suffix(".plain.tif")  # the COG driver only copies
-    with rasterio.Env(GDAL_CACHEMAX=_CACHE):
-        shape = grid.width, grid.height, 1
-        with rasterio.open(
-            plain, "w", "GTiff", *shape, dtype=values.dtype, nodata=0, **place, **layout
-        ) as file:
+    layout = {"tiled": True, "blockxsize": _BLOCK, "blockysize": _BLOCK, "compress": "zstd"}
+    shape = {"width": grid.width, "height": grid.height, "count": 1, "dtype": values.dtype}
+    # The COG driver only copies, and crashes on a full disk. So both files are made in memory,
+    # where they are compressed.
+    with rasterio.Env(GDAL_CACHEMAX=_CACHE), MemoryFile() as draft, MemoryFile() as final:
+        with draft.open(driver="GTiff", nodata=0, zstd_level=1, **shape, **place, **layout) as file:
             if colours:
                 file.write_colormap(1, colours)
             file.update_tags(1, **tags or {})
             for window in grid.windows(_BLOCK, 4 * _BLOCK):
                 file.write(runs.paint(window, values), 1, window=window)
-        options = {"compress": "deflate", "resampling": "nearest", "bigtiff": "if_safer"}
-        rasterio.shutil.copy(plain, path, driver="COG", num_threads=threads, **options)
-    rasterio.shutil.delete(plain)
+        options = {"compress": "deflate", "resampling": "nearest", "num_threads": threads}
+        rasterio.shutil.copy(draft.name, final.name, driver="COG", **options)
+        path.write_bytes(final.getbuffer())

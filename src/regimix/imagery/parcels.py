@@ -1,5 +1,6 @@
 """Read a vector file, and bring its shapes to the scene's pixel coordinates."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -69,9 +70,11 @@ class Parcels:
         kind = {_POLYGON: "Polygon", _MULTIPOLYGON: "MultiPolygon"}.get(kinds.max())
         if not np.isin(kinds, (-1, _POLYGON, _MULTIPOLYGON)).all():
             kind = "Unknown"
+        made = io.BytesIO()  # on a full disk, GDAL would leave parts out and say nothing
         pyogrio.write_arrow(
             table.append_column("geom", pyarrow.array(shapely.to_wkb(shapes), pyarrow.binary())),
-            path,
+            made,
+            driver="GPKG",
             layer="fields",
             geometry_name="geom",
             geometry_type=f"{kind} Z"
@@ -80,6 +83,7 @@ class Parcels:
             crs=self.crs,
             dataset_options={"VERSION": "1.3"},  # GDAL before 3.7 warns about later ones
         )
+        path.write_bytes(made.getbuffer())
 
     def column(self, name: str) -> pd.Series:
         if name not in self.attributes.column_names:

@@ -29,7 +29,11 @@ def scene_and_map(result: FieldMap) -> Figure:
     figure = style.figure(9, height + 0.25 * (1 + -(-len(names) // columns)))
     for ax, image in zip(figure.subplots(1, 2), (scene, classes), strict=True):
         south_up = result._grid.on_earth and result._grid.transform.e > 0
-        ax.imshow((255 * image).astype(np.uint8), interpolation="nearest", origin="lower" if south_up else "upper")
+        ax.imshow(
+            (255 * image).astype(np.uint8),
+            interpolation="nearest",
+            origin="lower" if south_up else "upper",
+        )
         ax.set(xticks=[], yticks=[])
         ax.spines[:].set_color(style.FAINT)
     patches, labels = [Patch(color=colour) for colour in colours], map(style.literal, names)

@@ -136,7 +136,9 @@ def _opened(path: Path) -> Iterator[Any]:
             yield file
     except rasterio.RasterioIOError as error:
         reason = str(error.__cause__ or error).rstrip(".")
-        raise ValueError(f"{path} cannot be read: {reason}. Give a whole file that GDAL opens.") from None
+        raise ValueError(
+            f"{path} cannot be read: {reason}. Give a whole file that GDAL opens."
+        ) from None
 
 
 def _is_alpha(file: Any, index: int) -> bool:
