@@ -137,6 +137,12 @@ def test_cells_of_a_sheet(file, rows, expected):
     assert_array_equal(read_columns(file(workbook(a=rows)), numbers=["y"])[0]["y"], expected)
 
 
+def test_copying_a_column_does_not_turn_a_blank_row_into_a_time_step(file):
+    path = file(workbook(a=[["year", "y"], [1900, 1], [], [1901, 2]]))
+    table = read_table(path, [Wanted("y", False)], Reading([]), keep=["year"])
+    assert table.kept[0].tolist() == ["1900", "1901"]
+
+
 def test_choosing_a_sheet(file):
     path = file(workbook(First=[["y"], [1]], Second=[["y"], [2]]))
     assert read_columns(path, numbers=["y"], sheet="second")[0]["y"].tolist() == [2]

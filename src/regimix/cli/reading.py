@@ -54,7 +54,8 @@ def read_table(
     frame, notes = read_columns(
         path,
         numbers=numeric,
-        labels=[name for name in [*asked, *keep] if name not in numeric],
+        labels=[name for name in asked if name not in numeric],
+        copied=keep,
         only=None if names else "labels" if wanted[0].categorical else "numbers",
         skip_empty_rows=bool(ids or time),  # a time step would have its id and its time
         decimal=reading.decimal,

@@ -16,12 +16,15 @@ from .labels import tidy
 from .numerals import parse_numbers
 from .source import Request, Source
 
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
 
 def read_columns(
     path: Path,
     *,
     numbers: Sequence[str] = (),
     labels: Sequence[str] = (),
+    copied: Sequence[str] = (),
     only: Literal["numbers", "labels"] | None = None,
     skip_empty_rows: bool = False,
     decimal: str | None = None,
@@ -33,8 +36,9 @@ def read_columns(
     """Return the columns asked for, and a note for each guess made while reading them.
 
     `numbers` are float64 and `labels` are text; both have NaN for missing values. With `only`, the
-    file's one other column is read as that kind and comes first in the frame. A row of empty cells
-    is missing values, unless `skip_empty_rows`. The rest are the commands' options of those names.
+    file's one other column is read as that kind and comes first in the frame. `copied` are further
+    labels, which have no bearing on how the rest is read. A row of empty cells is missing values,
+    unless `skip_empty_rows`. The other arguments are the commands' options of those names.
     The path `-` is standard input. Any fault in the file raises a ValueError.
     """
     if decimal not in (None, ".", ","):
@@ -42,8 +46,10 @@ def read_columns(
     if both := set(numbers) & set(labels):
         raise ValueError(f'Column "{min(both)}" cannot be read both as numbers and as labels.')
     notes: list[str] = []
+    copied = [name for name in copied if name not in (*numbers, *labels)]
+    labels = [*labels, *copied]
     named = [*numbers, *labels]
-    source = _source(_load(path), named, sheet, encoding, separator, notes)
+    source = _source(data := _load(path), named, sheet, encoding, separator, notes)
     header = find_header(source.top, named)
     other = [header.only_other(named)] if only else []
     numbers = list(dict.fromkeys([*other, *numbers] if only == "numbers" else numbers))
@@ -58,6 +64,9 @@ def read_columns(
             notes.append(f'Read column "{header.names[position]}" as "{name}".')
 
     at = [[positions[name] for name in names] for names in (numbers, labels)]
+    # A sheet has no blank lines, but a time step would still have its cells in the other columns.
+    has_others = sum(map(bool, header.names)) > len(positions.keys() - copied)
+    skip_empty_rows |= has_others and data.startswith(_WORKBOOK)
     body = source.read(Request(header, at[0], at[1], decimal, missing, skip_empty_rows, notes))
     cells = dict(zip(numbers + labels, body.columns, strict=True))
     if not len(body.columns[0]):
@@ -90,7 +99,7 @@ def _source(
     notes: list[str],
 ) -> Source:
     """Know the format by its first bytes: a name may be wrong, and standard input has none."""
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if data.startswith(_WORKBOOK):
         from .workbook import Workbook
 
         return Workbook(data, wanted, sheet, notes)

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
@@ -47,9 +46,6 @@ class Workbook:
             rows.pop()
         if len(rows) < len(below):
             request.notes.append(END_NOTE)
-        # A sheet has no blank lines. A time step would still have its cells in the other columns.
-        if sum(map(bool, request.header.names)) > len(request.positions):
-            request = replace(request, skip_empty_rows=True)
         columns = pick_columns((row if any(row) else [""] * 2 for row in rows), request, ",")
         return Body(columns, rows[:TOP_ROWS], rows[-TOP_ROWS:])
 
