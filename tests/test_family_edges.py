@@ -88,9 +88,14 @@ def test_turning_the_angles_only_turns_the_means(turn):
         assert_allclose(*reach, atol=1e-3)
 
 
-def test_the_mean_of_angles_is_a_direction():
+def test_a_law_of_angles_is_centred_on_its_mean_direction():
     (law,) = rx.VonMises([3, -3], 5).marginals()
     assert_allclose(abs(law.mean(np.array([0.5, 0.5]))), np.pi)
+
+    own = law.about(np.eye(2))  # each row is in its own state
+    ends = [own.quantile(p).diagonal() for p in (0.025, 0.975)]
+    assert_allclose(ends, stats.vonmises.interval(0.95, 5, [3, -3]))
+    assert_allclose(own.cdf(ends[1] % (2 * np.pi)).diagonal(), 0.975)
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,8 @@ class Beta(Formulas):
 
     @staticmethod
     def transform(y: Array) -> list[Array]:
-        return [np.log(y, dtype=float), np.log1p(-y, dtype=float)]
+        rest = np.negative(y, dtype=float)
+        return [np.log(y, dtype=float), np.log1p(rest, out=rest)]
 
     @staticmethod
     def log_density(log_y: Any, log_rest: Any, mean: Any, total: Any) -> Any:

@@ -30,6 +30,11 @@ class Law:
         self.frozen, self.means = frozen, means
         self.discrete = hasattr(frozen, "pmf")
 
+    def about(self, probabilities: Floats) -> "Law":
+        """The law for rows with these state `probabilities` (n, r). Only a circle's differs: it is
+        cut opposite each row's mean direction, so that its tails hold the unexpected angles."""
+        return self
+
     def numbers(self, column: Column) -> Floats:
         """The data as the other methods take it."""
         return np.asarray(column.numbers().values, dtype=float)
@@ -100,29 +105,37 @@ class LabelLaw(Law):
 
 
 class AngleLaw(Law):
-    """A law on (-pi, pi]. Its `means` are the states' mean vectors, as complex numbers."""
+    """A law on the turn around `centre`. `means` are the mean vectors, as complex numbers."""
+
+    def __init__(self, frozen: Any, means: Array, centre: Any = 0.0) -> None:
+        super().__init__(frozen, means)
+        self.centre = centre
+
+    def about(self, probabilities: Floats) -> Law:
+        return AngleLaw(self.frozen, self.means, by_state(self.mean(probabilities)))
 
     def numbers(self, column: Column) -> Floats:
         return wrapped(super().numbers(column))
 
     def cdf(self, y: ArrayLike) -> Floats:
-        return self._between(-np.pi, by_state(y).clip(-np.pi, np.pi))
+        return self._between(-np.pi, wrapped(by_state(y) - self.centre))
 
     def sf(self, y: ArrayLike) -> Floats:
-        return self._between(by_state(y).clip(-np.pi, np.pi), np.pi)
+        return self._between(wrapped(by_state(y) - self.centre), np.pi)
 
     def own_quantile(self, p: Floats) -> Floats:
-        y = p * np.zeros(self.means.shape)
+        offset = 0 * (p + self.centre + self.means.real)
         for step in np.pi / 2.0 ** np.arange(1, 48):  # bisection
-            y += np.where(self._between(-np.pi, y) < p, step, -step)
-        return y
+            offset += np.where(self._between(-np.pi, offset) < p, step, -step)
+        return self.centre + offset
 
     def mean(self, probabilities: Floats) -> Floats:
         """The mean direction. Any probability left over lies at 0."""
         return np.angle(probabilities @ self.means + (1 - np.sum(probabilities, axis=-1)))
 
     def _between(self, low: Any, high: Any) -> Floats:
-        return (self.frozen.cdf(high) - self.frozen.cdf(low)).clip(0, 1)  # it rises by 1 a turn
+        """SciPy's cdf rises by 1 with each turn."""
+        return (self.frozen.cdf(self.centre + high) - self.frozen.cdf(self.centre + low)).clip(0, 1)
 
 
 class ZeroLaw(Law):
