@@ -95,6 +95,11 @@ with stopping_at_once():
     assert (run.returncode, run.stderr, contents(tmp_path)) == (130, b"", {})
 
 
+def test_no_output_takes_the_name_of_another_format(tmp_path):
+    with pytest.raises(ValueError, match="not written"):
+        output.check_destination(tmp_path / "states.xlsx")
+
+
 def test_outputs_replace_neither_an_input_nor_each_other(tmp_path):
     (source := tmp_path / "fields.csv").write_text("x")
     output.check_folder(tmp_path / "new", ["fields.csv"], source)

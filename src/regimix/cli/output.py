@@ -14,6 +14,8 @@ def check_destination(path: Path | None, *inputs: Path | None) -> None:
         return
     if path.is_dir():
         raise ValueError(f"{path} is a folder. Give the name of a file to write.")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".npy"):
+        raise ValueError(f"{path.suffix} files are read, but not written. Use .csv for a table.")
     if path.is_file():
         for source in filter(None, inputs):
             same = os.fstat(0) if str(source) == "-" else source.stat()
