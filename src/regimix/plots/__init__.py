@@ -1,1 +1,21 @@
-"""Plots of a fit."""
+"""Plots of a fit. Each draws on `ax`, or on a new pyplot figure, and returns the axes."""
+
+from .densities import densities
+from .fan import forecast
+from .groups import groups
+from .residuals import autocorrelation, qq
+from .series import probabilities, regimes
+from .tables import block_lengths, estimates, orders
+
+__all__ = [
+    "autocorrelation",
+    "block_lengths",
+    "densities",
+    "estimates",
+    "forecast",
+    "groups",
+    "orders",
+    "probabilities",
+    "qq",
+    "regimes",
+]

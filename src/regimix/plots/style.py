@@ -89,4 +89,6 @@ def whole_ticks(axis: Axis) -> None:
 
 def steps(ax: Axes, edges: Floats, bottom: Floats, top: Floats, **look: Any) -> Artist:
     """Fill from `bottom` to `top` between each edge and the next."""
-    return ax.fill_between(edges.repeat(2)[1:-1], bottom.repeat(2), top.repeat(2), lw=0, **look)
+    turns = np.r_[True, (np.diff(bottom) != 0) | (np.diff(top) != 0)]  # these keep a file small
+    x = np.append(edges[:-1][turns], edges[-1]).repeat(2)[1:-1]
+    return ax.fill_between(x, bottom[turns].repeat(2), top[turns].repeat(2), lw=0, **look)

@@ -1,1 +1,5 @@
-"""A fit as one HTML file."""
+"""A fit as one self-contained HTML file."""
+
+from .document import sections, write
+
+__all__ = ["sections", "write"]

@@ -1,0 +1,75 @@
+"""What a plot takes from a fit: its rows, one of its columns, and the names of its states."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axis import Axis
+
+from ..data import Column, suggestion
+from ..fitting import Fit
+from ..models import HMM
+from ..models.series import Series
+from . import style
+
+
+def data_of(fit: Fit) -> Any:
+    if not isinstance(fit, Fit):
+        raise ValueError(f"Plots take the result of a fit, not a {type(fit).__name__}.")
+    if fit.data is None:
+        raise ValueError(
+            "A loaded fit does not hold the data that this plot needs. "
+            "Fit the data again, with `start=fit.model`."
+        )
+    return fit.data
+
+
+def series_of(fit: Fit) -> Series:
+    if not isinstance(series := data_of(fit), Series):
+        raise ValueError("This plot is for a series. For a mixture, try `densities` or `groups`.")
+    return series
+
+
+def rows_of(fit: Fit) -> list[Column]:
+    """Empty if the fit was given only the statistics of groups."""
+    data = data_of(fit)
+    return data.source if isinstance(data, Series) else data.columns
+
+
+def state_names(fit: Fit) -> list[str]:
+    model: Any = fit.model
+    if isinstance(model, HMM):
+        return [f"state {j}" for j in range(model.n_states)]
+    unlabelled = model.names == tuple(range(model.n_classes))
+    return [f"class {name}" if unlabelled else str(name) for name in model.names]
+
+
+def position(column: Any, names: Sequence[Hashable]) -> int:
+    """Of a column, by name or else by number. None is the first."""
+    if column in names:
+        return list(names).index(column)
+    if column is None or column in range(len(names)):
+        return column or 0
+    known = [n if name is None else name for n, name in enumerate(names)]
+    raise ValueError(f'The fit has no column "{column}". {suggestion(column, known)}')
+
+
+class Shown:
+    """One of the columns that were fitted, as numbers, with its law in each state."""
+
+    def __init__(self, fit: Fit, column: Any) -> None:
+        if not (columns := rows_of(fit)):
+            raise ValueError("The fit was given statistics of groups, and no rows. Try `groups`.")
+        self.number = position(column, [column.name for column in columns])
+        source = columns[self.number]
+        self.name = self.number if source.name is None and len(columns) > 1 else source.name
+        self.sizes = source.sizes
+        self.law = fit.model.emission.marginals(**self.sizes)[self.number]
+        self.values = self.law.numbers(source)
+
+    def label(self, axis: Axis) -> None:
+        axis.set_label_text(style.literal("value" if self.name is None else self.name))
+        if self.law.levels:
+            style.name_ticks(axis, np.arange(len(self.law.levels)), self.law.levels)
+        elif self.law.discrete:
+            style.whole_ticks(axis)

@@ -1,0 +1,62 @@
+"""What every report says, and in which order."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import matplotlib.style
+
+from .. import __version__, plots
+from ..fitting import Fit, HMMFit, markup
+from ..fitting.mixture import MixtureFit
+from ..parameters import whole_number
+from . import figures, mixture, page, series
+from .page import Html
+
+
+def write(
+    fit: Fit,
+    path: str | os.PathLike[str],
+    *,
+    level: float = 0.95,
+    method: Any = "auto",
+    steps: int | None = None,
+) -> None:
+    """Write the report, whole or not at all. A loaded fit's lacks what needs the data.
+
+    `level` and `method` are those of the intervals. `steps` is the length of the forecast.
+    """
+    parts = sections(fit, level=level, method=method, steps=steps)
+    page.write(path, fit.model.title, *parts, markup.tag("footer", f"regimix {__version__}"))
+
+
+def sections(
+    fit: Fit, *, level: float = 0.95, method: Any = "auto", steps: int | None = None
+) -> list[Html]:
+    """The report's parts, to put in a page of your own."""
+    if not isinstance(fit, Fit):
+        raise ValueError(f"A report takes the result of a fit, not a {type(fit).__name__}.")
+    steps = None if steps is None else whole_number(steps, "steps")
+    parts = [page.notices(fit.warnings, fit.notes), markup.overview(fit, level, method)]
+    with matplotlib.style.context("default"):  # the page is white, whatever the user's own style
+        common = list(_common(fit, level, method))
+        if isinstance(fit, MixtureFit):
+            common = mixture.around(common, fit)
+        elif isinstance(fit, HMMFit) and fit.data is not None:
+            common = series.around(common, fit, level, steps)
+    if fit.data is None:
+        common.append(page.paragraph("This fit was loaded without the data that the rest needs."))
+    return parts + common
+
+
+def _common(fit: Fit, level: float, method: Any) -> Iterator[Html]:
+    if fit.comparison is not None:
+        caption = (
+            "Each criterion, less its least value. Lower is better; the band marks the choice."
+        )
+        picture = figures.drawn(caption, plots.orders, fit, width=6.0)
+        yield page.section(
+            f"Number of {fit.comparison.index.name}", markup.comparison(fit), picture
+        )
+    tables = markup.estimates(fit, level, method)
+    yield page.section("Estimates", tables, figures.estimates(fit, level, method))

@@ -1,0 +1,76 @@
+"""Plots, sized for the page and captioned."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from .. import plots
+from ..fitting import Fit
+from ..fitting.markup import joined
+from ..plots import style
+from ..plots.columns import rows_of
+from ..plots.tables import parameters
+from . import page
+from .page import Html
+
+WIDTH = 9.0  # inches
+_MOST_COLUMNS = 6
+_MOST_ROWS, _MOST_PANELS = 25, 8  # of estimates: in one panel, and panels
+
+
+def drawn(
+    caption: str,
+    plot: Callable[..., Any],
+    *arguments: Any,
+    width: float = WIDTH,
+    height: float = 3.0,
+    **options: Any,
+) -> Html:
+    picture = style.figure(width, height)
+    plot(*arguments, ax=picture.subplots(), **options)
+    return page.figure(picture, caption)
+
+
+def optional(title: str, parts: Iterable[Html]) -> Html:
+    """A section that not every fit can have, such as a forecast when future trials are unknown."""
+    try:
+        return page.section(title, *parts)
+    except ValueError as reason:
+        return page.section(title, page.paragraph(f"Left out. {reason}"))
+
+
+def by_column(fit: Fit, draw: Callable[[Any, str], Html]) -> Iterator[Html]:
+    """Call `draw` with each column, and with its name in a sentence."""
+    names = [column.name for column in rows_of(fit)]
+    for number, name in enumerate(names[:_MOST_COLUMNS]):
+        unnamed = f"column {number}" if len(names) > 1 else "the data"
+        yield draw(number, unnamed) if name is None else draw(name, f'"{name}"')
+    if len(names) > _MOST_COLUMNS:
+        yield page.paragraph(f"These are the first {_MOST_COLUMNS} of {len(names)} columns.")
+
+
+def densities(fit: Fit) -> Html:
+    def draw(column: Any, name: str) -> Html:
+        caption = f"The histogram of {name}, and each fitted law times its share of the rows."
+        return drawn(caption, plots.densities, fit, column, width=7.0)
+
+    return optional("Fitted laws", by_column(fit, draw))
+
+
+def estimates(fit: Fit, level: float, method: Any) -> Html:
+    """A panel for each kind of parameter that has some interval, two to a row."""
+    table = parameters(fit, level, method).query("kind != 'initial'")
+    by_kind = table.groupby("kind", sort=False)["lower"].agg(["size", "count"])
+    sizes = by_kind["size"][(by_kind["count"] > 0) & (by_kind["size"] <= _MOST_ROWS)]
+    sizes = sizes.iloc[:_MOST_PANELS].sort_values(kind="stable")
+    if sizes.empty:
+        return joined([])
+    heights = [
+        0.8 + 0.22 * sizes.iloc[first : first + 2].max() for first in range(0, len(sizes), 2)
+    ]
+    picture = style.figure(WIDTH, sum(heights))
+    cells = picture.add_gridspec(len(heights), 2, height_ratios=[h - 0.6 for h in heights])
+    for number, kind in enumerate(sizes.index):
+        ax = picture.add_subplot(cells[number])
+        plots.estimates(fit, kind, level=level, method=method, ax=ax).set_xlabel("")
+    caption = f"Estimates with {level * 100:g}% intervals. A hollow dot has no standard error."
+    return page.figure(picture, caption)
