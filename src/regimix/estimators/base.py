@@ -111,11 +111,11 @@ def _joint_log_density(model: HMM, X: Array, path: Integers, lengths: Any) -> fl
     before[0 if lengths is None else np.cumsum(lengths) - lengths] = r
     moves = np.bincount(before * r + path, minlength=r * (r + 1)).reshape(r + 1, r)
     chances = np.vstack([model.transition, model.initial])  # a sequence comes from "state" r
-    total = moves[moves > 0] @ np.log(chances[moves > 0])
+    total = float(moves[moves > 0] @ np.log(chances[moves > 0]))
     for j in np.flatnonzero(moves.any(axis=0)):
         alone = HMM(model.emission.with_table(model.emission.table[[j]]), [[1.0]])
         total += alone.loglik(X.compress(path == j, axis=0))
-    return float(total)
+    return total
 
 
 def _say(task: str, share: float) -> None:

@@ -37,8 +37,8 @@ class GaussianHMM(BaseHMM):
         if self.covariance_type == "tied":
             return np.tile(short, (self.n_components, 1, 1))
         d = np.shape(self.means_)[-1] if hasattr(self, "means_") else self.n_features
-        shapes = {"diag": [(d,)], "spherical": [(), (1,), (d,)]}.get(self.covariance_type, [])
-        if short.shape[1:] not in shapes:
+        shapes: dict[str, list[tuple[int, ...]]] = {"diag": [(d,)], "spherical": [(), (1,), (d,)]}
+        if short.shape[1:] not in shapes.get(self.covariance_type, []):
             raise ValueError(
                 f"covars_ has shape {short.shape}, which does not suit covariance_type="
                 f"{self.covariance_type!r} and {d} features. Give (states, features, features)."

@@ -11,7 +11,7 @@ from . import summary
 if TYPE_CHECKING:
     from .result import Fit
 
-_MOST_OPEN = 60  # a table with more rows starts folded
+_MOST_OPEN = 40  # a table with more rows starts folded
 
 
 class Html(str):
@@ -45,13 +45,15 @@ def table(
     """A frame with its index. `formats` gives a column's format, such as "{:,.1f}"."""
 
     def cell(name: Any, value: Any) -> str:
-        plain = "{:.5g}" if isinstance(value, float) else "{}"
+        if isinstance(value, pd.Timestamp) and value == value.normalize():
+            value = value.date()
+        plain = "{}"
+        if isinstance(value, float):
+            plain = "{:,.0f}" if 1e4 <= abs(value) < 1e15 else "{:.5g}"
         return "" if pd.isna(value) else (formats or {}).get(name, plain).format(value)
 
-    levels = (
-        frame.index.get_level_values(n).astype(str).fillna("") for n in range(frame.index.nlevels)
-    )
-    labels = map(", ".join, zip(*levels, strict=True))  # by pandas, which drops a date's 00:00:00
+    levels = (frame.index.get_level_values(n) for n in range(frame.index.nlevels))
+    labels = map(", ".join, zip(*(level.astype(str).fillna("") for level in levels), strict=True))
     rows = (
         [label, *map(cell, frame.columns, row)]
         for label, row in zip(labels, frame.itertuples(index=False, name=None), strict=True)

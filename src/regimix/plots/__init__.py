@@ -5,7 +5,7 @@ from .fan import forecast
 from .groups import groups
 from .residuals import autocorrelation, qq
 from .series import probabilities, regimes
-from .tables import block_lengths, estimates, orders
+from .tables import block_lengths, estimates
 
 __all__ = [
     "autocorrelation",
@@ -14,7 +14,6 @@ __all__ = [
     "estimates",
     "forecast",
     "groups",
-    "orders",
     "probabilities",
     "qq",
     "regimes",

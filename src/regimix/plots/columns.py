@@ -7,15 +7,20 @@ import numpy as np
 from matplotlib.axis import Axis
 
 from ..data import Column, suggestion
+from ..families.laws import Law
 from ..fitting import Fit
 from ..models import HMM
 from ..models.series import Series
 from . import style
 
 
-def data_of(fit: Fit) -> Any:
+def require_fit(fit: Any) -> None:
     if not isinstance(fit, Fit):
-        raise ValueError(f"Plots take the result of a fit, not a {type(fit).__name__}.")
+        raise ValueError(f"Pass the result of a fit, not a {type(fit).__name__}.")
+
+
+def data_of(fit: Fit) -> Any:
+    require_fit(fit)
     if fit.data is None:
         raise ValueError(
             "A loaded fit does not hold the data that this plot needs. "
@@ -64,7 +69,10 @@ class Shown:
         source = columns[self.number]
         self.name = self.number if source.name is None and len(columns) > 1 else source.name
         self.sizes = source.sizes
-        self.law = fit.model.emission.marginals(**self.sizes)[self.number]
+        try:
+            self.law = fit.model.emission.marginals(**self.sizes)[self.number]
+        except ValueError:  # a user's family may have no law, but its numbers can still be drawn
+            self.law = Law(None, np.empty(0))
         self.values = self.law.numbers(source)
 
     def label(self, axis: Axis) -> None:

@@ -80,7 +80,7 @@ def _is_lopsided(y: Floats) -> bool:
 def _edges(y: Floats, low: float, high: float, law: Any, in_logs: bool) -> Floats:
     """Equal bins over the data, less any values that lie far beyond the states' reach."""
     least, most = (y.min(), y.max()) if len(y) else (low, high)
-    margin = math.inf if law.levels else (high - low) / 2
+    margin = math.inf if law.levels or in_logs else (high - low) / 2
     low, high = np.clip([low - margin, high + margin], least, most)
     count = min(max(round(1.5 * len(y) ** 0.5), 8), _MOST_BINS)
     if in_logs:

@@ -62,7 +62,7 @@ def forecast(
     lines = ax.plot(x, mean, "-" if steps > 1 else "o", color="#12395c", linewidth=1.6)
     rows = slice(max(len(track.x) - history, 0), len(track.x))
     lines += trace(ax, track, track.laid_out(shown.values), rows)
-    ax.set_xlim(track.edges(np.array(rows.start)), edges[-1])
+    ax.set_xlim(track.edges(np.array([rows.start]))[0], edges[-1])
     shown.label(ax.yaxis)
     labels = ["data", "mean", *(f"{level:.0%}" for level in reversed(_BANDS))]
     style.legend(ax, [*bands, *lines][::-1], labels)

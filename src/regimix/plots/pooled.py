@@ -8,7 +8,6 @@ from ..arrays import Flags, Floats, Integers
 from ..fitting import HMMFit
 from .columns import Shown
 
-_TAIL = 5e-4  # a state reaches this far into its tails
 _SIZES = 200  # rows whose trials or exposure stand for all
 
 
@@ -34,12 +33,13 @@ class Pooled:
         return (self._each(function, x) * self.weights).sum(axis=1)
 
     def reach(self) -> tuple[float, float]:
-        ends = self._each("quantile", np.array([_TAIL, 1 - _TAIL]))
+        """A range that holds 98% of every state."""
+        ends = self._each("quantile", np.array([0.01, 0.99]))
         return ends.min(), ends.max()
 
     def grid(self, even: Floats) -> Floats:
         """The `even` points, and more within each state, however narrow it is."""
-        own = self._each("quantile", np.linspace(0, 1, 41).clip(_TAIL, 1 - _TAIL))[:, 0]
+        own = self._each("quantile", np.linspace(0, 1, 41).clip(5e-4, 1 - 5e-4))[:, 0]
         x = np.union1d(even, own)
         return x[(x > even[0]) & (x < even[-1])]
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, QuadMesh
+from matplotlib.collections import QuadMesh
 from matplotlib.patches import Patch
 
-from ..arrays import Floats, Integers
+from ..arrays import Array, Floats, Integers
 from ..fitting import HMMFit
 from . import style
 from .columns import Shown, series_of, state_names
@@ -38,7 +38,7 @@ def regimes(
         edges, shares = track.edges(cuts), counts / counts.sum(axis=1, keepdims=True).clip(1)
         yield from _shading(ax, edges, shares, colours)
         if len(counts) < cuts[-1] - cuts[0]:
-            yield ax.add_collection(_ranges(edges, shares, low, high, colours))
+            yield from _ranges(ax, edges, shares, low, high, colours)
         else:
             yield from trace(ax, track, y, slice(cuts[0], cuts[-1]), joined=not shown.law.levels)
 
@@ -78,7 +78,7 @@ def probabilities(
         ax.axhspan(j, j + _LANE, color=style.FAINT, alpha=0.4, linewidth=0)
     track.follow(ax, draw)
     style.name_ticks(ax.yaxis, np.arange(r) + _LANE / 2, state_names(fit), most=24)
-    ax.set(ylim=(0, r - 1 + _LANE), ylabel=f"{'filtered ' * filtered}probability, 0 to 1")
+    ax.set(ylim=(0, r - 1 + _LANE), ylabel=f"{'filtered ' * filtered}probability")
     ax.tick_params("y", length=0)
     ax.spines["left"].set_visible(False)
     return ax
@@ -110,7 +110,7 @@ def _shading(ax: Axes, edges: Floats, shares: Floats, colours: Floats) -> Iterat
         yield style.steps(ax, edges, top - _STRIP * share, top, color=colour, transform=span)
 
 
-def _by_bin_and_state(y: Floats, path: Integers, cuts: Integers, r: int) -> list[Floats]:
+def _by_bin_and_state(y: Floats, path: Integers, cuts: Integers, r: int) -> list[Array]:
     """The count, the lowest and the highest of the values: each (bins, r)."""
     rows, size = slice(cuts[0], cuts[-1]), (len(cuts) - 1) * (r + 1)
     cells = np.arange(0, size, r + 1).repeat(np.diff(cuts)) + path[rows]
@@ -122,15 +122,19 @@ def _by_bin_and_state(y: Floats, path: Integers, cuts: Integers, r: int) -> list
 
 
 def _ranges(
-    edges: Floats, shares: Floats, low: Floats, high: Floats, colours: Floats
-) -> LineCollection:
-    """A stroke for each state in each bin. Narrow states and brief visits lie on top."""
+    ax: Axes, edges: Floats, shares: Floats, low: Floats, high: Floats, colours: Floats
+) -> Iterator[Artist]:
+    """A stroke for each state in each bin. Narrow states lie on top, and brief visits get a dot."""
     bins, states = shares.nonzero()
     spans = np.where(shares > 0, high - low, 0).sum(axis=0) / (shares > 0).sum(axis=0).clip(1)
     order = np.lexsort((-spans[states], shares[bins, states] < _BRIEF))
-    bins, states = bins[order], states[order]
-    x = (edges[bins] + edges[bins + 1]) / 2
-    strokes = np.stack([x, low[bins, states], x, high[bins, states]], axis=1).reshape(-1, 2, 2)
-    return LineCollection(
-        list(strokes), colors=colours[states], linewidths=1.2, capstyle="round", rasterized=True
+    bins, states = cells = bins[order], states[order]
+    x, low, high, colours = (
+        (edges[bins] + edges[bins + 1]) / 2,
+        low[cells],
+        high[cells],
+        colours[states],
     )
+    yield ax.vlines(x, low, high, colours.tolist(), lw=1.2, capstyle="round", rasterized=True)
+    dots = (shares[cells] < _BRIEF) | (low == high)  # a stroke of no length leaves no mark
+    yield ax.scatter(x[dots], high[dots], s=8, c=colours[dots], linewidth=0, zorder=3)

@@ -1,4 +1,4 @@
-"""Plots of tables: estimates, the comparison of orders, and Rydén's figures."""
+"""Plots of tables: estimates, and Rydén's figures."""
 
 from collections.abc import Iterable
 from itertools import cycle
@@ -12,6 +12,7 @@ from ..data import suggestion
 from ..fitting import Fit
 from ..parameters import Parameter
 from . import style
+from .columns import require_fit
 
 _MOST_ROWS = 200
 
@@ -24,11 +25,12 @@ def estimates(
     method: Any = "auto",
     ax: Axes | None = None,
 ) -> Axes:
-    """Estimates with their intervals. A dot is hollow where there is no standard error.
+    """Estimates with their intervals. A hollow dot has no standard error; an arrow, no end.
 
     `names` holds kinds, such as "transition" or "dwell", or full names. They share one scale, so
     the default is only the emission's first kind.
     """
+    require_fit(fit)
     known = parameters(fit, level, method)
     if names is None:
         first = known["kind"] == fit.model.emission.entries[0].kind
@@ -53,36 +55,32 @@ def estimates(
     ax.update_datalim([(x, 0) for x in ends[np.isfinite(ends)]])
     ax.autoscale_view()
     view = ax.set_xlim(ax.get_xlim())
-    ax.hlines(y, *ends[:, 1:].clip(*view).T, colors=colours, linewidth=2)  # an open end runs off
+    lower, upper = ends[:, 1:].clip(*view).T
+    ax.hlines(y, lower, upper, colors=colours, linewidth=2)
+    for end, arrow, open_rows in zip(view, "<>", np.isinf(ends[:, 1:]).T, strict=True):
+        x = np.full(open_rows.sum(), end)
+        ax.scatter(x, y[open_rows], s=28, c=colours[open_rows], marker=arrow, clip_on=False)
     style.name_ticks(ax.yaxis, y, list(table.index), most=_MOST_ROWS)
     ax.set(ylim=(len(rows) - 0.4, -0.6), xlabel=f"estimate and {level * 100:g}% interval")
     ax.locator_params("x", nbins=5)
+    ax.ticklabel_format(axis="x", scilimits=(-3, 5))
     ax.grid(axis="x", color=style.FAINT, linewidth=0.6)
     ax.set_axisbelow(True)
     return ax
 
 
 def parameters(fit: Fit, level: float, method: Any) -> pd.DataFrame:
-    """The table of parameters and derived values, with each one's kind and state (or -1)."""
+    """The table of parameters and derived values, with each one's kind, its state (or -1), and
+    whether it is part of a covariance matrix."""
     table = pd.concat([fit.table(level, method), fit.derived(None, level, method)])
     own = {p.name: p for p in [*fit.model.parameters(), *fit.model.derived_parameters()]}
     rows = [own.get(name, Parameter(name, "real")) for name in table.index]
+    states = [int(p.key[0]) if p.kind in ("weight", "initial") and p.key else p.state for p in rows]
     return table.assign(
-        kind=[p.kind for p in rows], state=[-1 if p.state is None else p.state for p in rows]
+        kind=[p.kind for p in rows],
+        state=[-1 if state is None else state for state in states],
+        matrix=[len(p.key) > 1 for p in rows],
     )
-
-
-def orders(fit: Fit, *, ax: Axes | None = None) -> Axes:
-    """How far each criterion lies above its own least value, by number of states or classes."""
-    if fit.comparison is None:
-        raise ValueError("This fit compared no orders. Fit a range, such as states=range(1, 5).")
-    table = fit.comparison[["aic", "bic", "icl"]].where(fit.comparison["converged"])
-    ax = _curves((table - table.min()).rename(columns=str.upper), ax)
-    ax.axvline(fit.model.emission.n_states, color=style.FAINT, linewidth=14, zorder=0)
-    ax.set_yscale("symlog", linthresh=10)  # a few units decide, and one state may be thousands off
-    ax.yaxis.set_major_formatter("{x:,.0f}")
-    ax.set(ylabel="above the least", ylim=(-1, max(1.5 * ax.dataLim.ymax, 10)))
-    return ax
 
 
 def block_lengths(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
@@ -90,20 +88,14 @@ def block_lengths(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
     The name of the columns, if they have one, labels the vertical axis.
     """
-    ax = _curves(table, ax)
-    ax.set(xlabel="block length m", ylabel=style.literal(table.columns.name or ""))
-    ax.set_ylim(bottom=0 if ax.dataLim.ymin >= 0 else None)
-    return ax
-
-
-def _curves(table: pd.DataFrame, ax: Axes | None) -> Axes:
-    ax = style.axes(ax, (6.0, 3.2))
+    ax = style.axes(ax, (6.0, 3.4))
     looks = zip(table.items(), style.colours(table.shape[1]), cycle(style.MARKERS))
     lines = [
         ax.plot(table.index, values, color=colour, marker=marker, markersize=4, linewidth=1.3)[0]
         for (_, values), colour, marker in looks
     ]
-    ax.set_xlabel(style.literal(table.index.name or ""))
+    ax.set(xlabel="block length m", ylabel=style.literal(table.columns.name or ""))
+    ax.set_ylim(bottom=0 if ax.dataLim.ymin >= 0 else None)
     style.whole_ticks(ax.xaxis)
     style.legend(ax, lines, list(table.columns))
     return ax

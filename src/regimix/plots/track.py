@@ -1,5 +1,6 @@
 """Where a series' rows stand on the horizontal axis."""
 
+# mypy: allow-untyped-calls
 from collections.abc import Callable, Iterable
 from typing import Any
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import matplotlib.style
 
-from .. import __version__, plots
+from .. import __version__
 from ..fitting import Fit, HMMFit, markup
 from ..fitting.mixture import MixtureFit
 from ..parameters import whole_number
+from ..plots.columns import require_fit
 from . import figures, mixture, page, series
 from .page import Html
 
@@ -34,8 +35,7 @@ def sections(
     fit: Fit, *, level: float = 0.95, method: Any = "auto", steps: int | None = None
 ) -> list[Html]:
     """The report's parts, to put in a page of your own."""
-    if not isinstance(fit, Fit):
-        raise ValueError(f"A report takes the result of a fit, not a {type(fit).__name__}.")
+    require_fit(fit)
     steps = None if steps is None else whole_number(steps, "steps")
     parts = [page.notices(fit.warnings, fit.notes), markup.overview(fit, level, method)]
     with matplotlib.style.context("default"):  # the page is white, whatever the user's own style
@@ -51,12 +51,9 @@ def sections(
 
 def _common(fit: Fit, level: float, method: Any) -> Iterator[Html]:
     if fit.comparison is not None:
-        caption = (
-            "Each criterion, less its least value. Lower is better; the band marks the choice."
-        )
-        picture = figures.drawn(caption, plots.orders, fit, width=6.0)
-        yield page.section(
-            f"Number of {fit.comparison.index.name}", markup.comparison(fit), picture
-        )
+        yield page.section(f"Number of {fit.comparison.index.name}", markup.comparison(fit))
     tables = markup.estimates(fit, level, method)
-    yield page.section("Estimates", tables, figures.estimates(fit, level, method))
+    key = series.KEY if isinstance(fit, HMMFit) else mixture.KEY * isinstance(fit, MixtureFit)
+    yield page.section(
+        "Estimates", page.paragraph(key), tables, figures.estimates(fit, level, method)
+    )

@@ -1,6 +1,7 @@
 """Plots, sized for the page and captioned."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import starmap
 from typing import Any
 
 from .. import plots
@@ -38,27 +39,33 @@ def optional(title: str, parts: Iterable[Html]) -> Html:
         return page.section(title, page.paragraph(f"Left out. {reason}"))
 
 
-def by_column(fit: Fit, draw: Callable[[Any, str], Html]) -> Iterator[Html]:
-    """Call `draw` with each column, and with its name in a sentence."""
+def columns(fit: Fit) -> dict[Any, str]:
+    """The first few columns, each with its name in a sentence."""
     names = [column.name for column in rows_of(fit)]
-    for number, name in enumerate(names[:_MOST_COLUMNS]):
-        unnamed = f"column {number}" if len(names) > 1 else "the data"
-        yield draw(number, unnamed) if name is None else draw(name, f'"{name}"')
-    if len(names) > _MOST_COLUMNS:
-        yield page.paragraph(f"These are the first {_MOST_COLUMNS} of {len(names)} columns.")
+    if names[0] is not None:
+        return {name: f'"{name}"' for name in names[:_MOST_COLUMNS]}
+    if len(names) == 1:
+        return {0: "the data"}
+    return {n: f"column {n}" for n in range(min(len(names), _MOST_COLUMNS))}
+
+
+def by_column(fit: Fit, draw: Callable[[Any, str], Html]) -> Iterator[Html]:
+    yield from starmap(draw, columns(fit).items())
+    if (count := len(rows_of(fit))) > _MOST_COLUMNS:
+        yield page.paragraph(f"The plots show the first {_MOST_COLUMNS} of {count} columns.")
 
 
 def densities(fit: Fit) -> Html:
     def draw(column: Any, name: str) -> Html:
         caption = f"The histogram of {name}, and each fitted law times its share of the rows."
-        return drawn(caption, plots.densities, fit, column, width=7.0)
+        return drawn(caption, plots.densities, fit, column, width=7.5)
 
     return optional("Fitted laws", by_column(fit, draw))
 
 
 def estimates(fit: Fit, level: float, method: Any) -> Html:
     """A panel for each kind of parameter that has some interval, two to a row."""
-    table = parameters(fit, level, method).query("kind != 'initial'")
+    table = parameters(fit, level, method).query("kind != 'initial' and not matrix")
     by_kind = table.groupby("kind", sort=False)["lower"].agg(["size", "count"])
     sizes = by_kind["size"][(by_kind["count"] > 0) & (by_kind["size"] <= _MOST_ROWS)]
     sizes = sizes.iloc[:_MOST_PANELS].sort_values(kind="stable")

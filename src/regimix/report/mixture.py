@@ -12,6 +12,7 @@ from ..plots.groups import has_plane
 from . import figures, page
 from .page import Html
 
+KEY = "Classes are numbered as in the table of shares. A weight is the chance of a class."
 _N_ODD = 10
 
 
@@ -52,5 +53,5 @@ def _on_data(fit: Any) -> Iterator[Html]:
             "deviations: about 1 is typical, and over 3 is odd."
         )
         formats = {"rows": "{:,.0f}", "probability": "{:.3f}", "outlier": "{:.1f}"}
-        title = f"{'Groups' if fit.data.has_groups else 'Rows'} to look at"
+        title = f"Least typical {'groups' if fit.data.has_groups else 'rows'}"
         yield page.section(title, page.paragraph(text), page.table(odd, formats))

@@ -11,6 +11,12 @@ from ..plots.series import lanes_height
 from . import figures, page
 from .page import Html
 
+KEY = (
+    "transition[i,j] is the chance of a move from state i to j in one step. dwell is a state's "
+    "mean stay in steps, and stationary is its share of the time in the long run."
+)
+_MOST_STAYS = 300
+
 
 def around(estimates: list[Html], fit: HMMFit, level: float, steps: int | None) -> list[Html]:
     sections = [figures.optional("Regimes", _regimes(fit)), *estimates, figures.densities(fit)]
@@ -22,15 +28,24 @@ def around(estimates: list[Html], fit: HMMFit, level: float, steps: int | None) 
 
 
 def _regimes(fit: HMMFit) -> Iterator[Html]:
-    def draw(column: Any, name: str) -> Html:
-        caption = f"The most probable path of states, behind {name}."
-        return figures.drawn(caption, plots.regimes, fit, column)
-
-    yield from figures.by_column(fit, draw)
-    if fit.model.n_states > 1:
-        caption = "Each state's probability, given the whole series."
-        height = lanes_height(fit.model.n_states)
-        yield figures.drawn(caption, plots.probabilities, fit, height=height)
+    """In one figure, so that the time axes line up."""
+    columns, r = figures.columns(fit), fit.model.n_states
+    heights = [2.2] * len(columns) + [lanes_height(r) - 1] * (r > 1)
+    picture = style.figure(figures.WIDTH, sum(heights) + 0.5)
+    panels = picture.subplots(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+    for column, ax in zip(columns, panels, strict=False):
+        plots.regimes(fit, column, ax=ax)
+    if r > 1:
+        plots.probabilities(fit, ax=panels[-1])
+    for ax in panels:
+        ax.label_outer()
+    for ax in panels[1 : len(columns)]:
+        ax.get_legend().remove()
+    caption = "The data over its most probable path of states. White marks a gap."
+    yield page.figure(picture, caption + " Below, each state's probability." * (r > 1))
+    stays = fit.regimes()
+    caption = "Stays" if len(stays) <= _MOST_STAYS else f"The first of {len(stays):,} stays"
+    yield page.table(stays.head(_MOST_STAYS), caption=caption, most_open=0)
 
 
 def _residuals(fit: HMMFit) -> Iterator[Html]:
@@ -44,7 +59,7 @@ def _residuals(fit: HMMFit) -> Iterator[Html]:
         bands = "If the model is right, each dot lies in the grey band 95 times in 100."
         return page.figure(picture, f"The pseudo-residuals of {name}. {bands}")
 
-    yield from map(page.paragraph, check.sentences)
+    yield from map(page.paragraph, check.sentences) if check.ok else [page.notices(check.sentences)]
     yield from figures.by_column(fit, draw)
 
 
