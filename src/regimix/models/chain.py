@@ -80,9 +80,9 @@ def irreducible_stationary(transitions: Floats) -> Floats:
     for n in range(r - 1, 0, -1):
         A[..., :n, n] /= A[..., n, :n].sum(axis=-1, keepdims=True)
         A[..., :n, :n] += A[..., :n, n, None] * A[..., None, n, :n]
-    weights = np.ones(A.shape[:-1])
+    weights = np.ones(A.shape[:-1], A.dtype)
     for n in range(1, r):
-        weights[..., n] = np.vecdot(weights[..., :n], A[..., :n, n])
+        weights[..., n] = (weights[..., :n] * A[..., :n, n]).sum(axis=-1)  # complex numbers too
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
