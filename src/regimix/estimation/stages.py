@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ..constraints import Constraints
 from ..objective import Evaluation, Searchable
 from .em import climb
 from .newton import Summit, maximise
+from .quadratic import Quadratic
 from .search import Search
 
 Progress = Callable[[str, float], None]  # what is being done, and roughly the share already done
@@ -25,6 +27,15 @@ def rows_to_search(n_free: int) -> int:
     return max(2048, min(100 * n_free, int(800 * n_free**0.5)))
 
 
+class Plan(NamedTuple):
+    """What a model may ask of the search. The defaults suit rows that cost little each."""
+
+    finish: Callable[..., Summit] = maximise  # takes a run to the top of its hill
+    first: int | None = None  # the rows in the first sample
+    row_cost: float = 1.0
+    overdispersed: bool = False  # whether scores may vary far more than the model says
+
+
 @dataclass
 class Stages:
     objective: Searchable
@@ -32,12 +43,11 @@ class Stages:
     rng: np.random.Generator
     max_steps: int
     progress: Progress
-    finish: Callable[..., Summit] = maximise  # takes a run to the top of its hill
-    first: int | None = None  # the rows in the first sample
+    plan: Plan = Plan()  # noqa: RUF009
     met_tied_values: bool = False  # whether runs were discarded for collapsing onto such values
 
     def __post_init__(self) -> None:
-        first = self.first or rows_to_search(self.constraints.n_free)
+        first = self.plan.first or rows_to_search(self.constraints.n_free)
         self._misled = False
         self._wide = first * _GROWTH  # the most rows on which many starts are affordable
         sizes = (first, self._wide, self._wide * _GROWTH)
@@ -69,7 +79,7 @@ class Stages:
         runs = climb(self.objective, self.constraints, start, n_steps)
         self.progress("Refining", 0.5)
         guide = None
-        if self._sizes and self.finish is maximise:
+        if self._sizes and self.plan.finish is maximise:
             sample = self.objective.sample(self._sizes[-1], self.rng)
             guide = sample.evaluate(runs.points[0], missing=True)
         # EM's likelihood is approximate, so it can lead astray.
@@ -80,7 +90,7 @@ class Stages:
         return self._finish(point) if is_lower else summit
 
     def _finish(self, start: Floats, guide: Evaluation | None = None) -> Summit:
-        return self.finish(self.objective, self.constraints, start, self.max_steps, guide)
+        return self.plan.finish(self.objective, self.constraints, start, self.max_steps, guide)
 
     def _promote(self, smaller: Search, objective: Searchable) -> Search:
         """Carry a sample's maxima to more data, and search again if a sample has misled."""
@@ -88,7 +98,7 @@ class Stages:
         search = self._search(objective)
         carried = self._carry(smaller, search)
         # By chance alone, a sample's maximum lies about this far below the larger one.
-        expected = objective.n_rows / smaller.objective.n_rows * (self.constraints.n_free + 4) / 2
+        expected = objective.n_rows / smaller.objective.n_rows * (self._n_noisy(smaller) + 4) / 2
         # A state that only fits noise may look sharp in one sample, but fades with more data.
         lasting = carried.is_sharp and carried.sharpness > smaller.best.sharpness / 2
         self._misled |= not (lasting and carried.rise < 3 * expected)
@@ -97,6 +107,16 @@ class Stages:
         elif self._misled:
             self._seek_rare_states(search)
         return search
+
+    def _n_noisy(self, search: Search) -> float:
+        """How many parameters' worth of noise the sample's maximum holds."""
+        assert search.best is not None
+        top = search.best.evaluation
+        if not (self.plan.overdispersed and search.best.is_sharp and top.score.size):
+            return self.constraints.n_free
+        model = Quadratic(top, self.constraints)
+        spread = search.objective.sandwich(top.point, model.loadings / np.sqrt(model.curvature))
+        return max(self.constraints.n_free, spread.score.trace())
 
     def _seek_rare_states(self, search: Search) -> None:
         """A state that no sample held shows in the rows that are explained worst."""
@@ -109,7 +129,7 @@ class Stages:
             assert wider.best is not None
             # What the sample alone would gain by chance is no reason for passes over all rows.
             gain = familiar.rise + wider.best.evaluation.loglik - familiar.evaluation.loglik
-            if gain < self.constraints.n_free + 4 and search.best.stop == "maximum":
+            if gain < self._n_noisy(wider) + 4 and search.best.stop == "maximum":
                 return
             self._carry(wider, search)
             if search.best.evaluation.loglik < top.loglik + _NEW_STATE:
@@ -134,12 +154,11 @@ class Stages:
 
     def _explore(self, search: Search) -> None:
         # Close rivals differ by noise, which is worth many rounds only on the data itself.
-        affordable = (
-            _SEARCH_ROWS // self.objective.n_rows if search.objective is self.objective else 0
-        )
+        cost = self.objective.n_rows * self.plan.row_cost
+        affordable = int(_SEARCH_ROWS // cost) if search.objective is self.objective else 0
         search.explore(self.rng, most_failures=max(affordable, 3))
         self.met_tied_values |= search.met_tied_values
 
     def _search(self, objective: Searchable) -> Search:
         n_steps = self.max_steps if objective.n_rows <= 3 * self._wide else _FEW_STEPS
-        return Search(objective, self.constraints, min(n_steps, self.max_steps), self.finish)
+        return Search(objective, self.constraints, min(n_steps, self.max_steps), self.plan.finish)

@@ -9,7 +9,7 @@ import numpy as np
 from ...arrays import Floats, Integers
 from ...constraints import Constraints
 from ...estimation.newton import Summit, maximise, settle
-from ...estimation.stages import Progress, Stages, rows_to_search
+from ...estimation.stages import Plan, Progress, Stages, rows_to_search
 from ...families.field_effect import FieldEffect
 from ...models.mixture import Mixture
 from ...models.mixture.likelihood import Likelihood
@@ -102,9 +102,8 @@ class Problem:
     ) -> Solution:
         layout = objective.layout
         _require_possible(objective, constraints)
-        finish = settle if layout.is_large else maximise
-        first = _groups_to_search(objective, constraints)
-        stages = Stages(objective, constraints, self.rng, self.max_steps, progress, finish, first)
+        plan = _plan(objective, constraints)
+        stages = Stages(objective, constraints, self.rng, self.max_steps, progress, plan)
         summit = stages.from_anywhere(nested) if start is None else stages.from_start(start)
         top = summit.evaluation
         order = layout.ordering(top.point)
@@ -114,13 +113,14 @@ class Problem:
         )
 
 
-def _groups_to_search(objective: Likelihood, constraints: Constraints) -> int:
-    """Enough for every class to have dozens, and for the rows to show every parameter."""
+def _plan(objective: Likelihood, constraints: Constraints) -> Plan:
+    """The first sample gives every class dozens of groups, and enough rows for every parameter."""
     layout, size = objective.layout, objective.passes.groups.rows.mean()
-    rows = rows_to_search(constraints.n_free)
+    first = max(512, 64 * layout.n_states, rows_to_search(constraints.n_free) / size)
     if isinstance(layout.family, FieldEffect):
-        return max(1024, 64 * layout.n_states, 20 * layout.family.n_columns)
-    return int(max(512, 64 * layout.n_states, rows / size))
+        first = max(1024, 64 * layout.n_states, 20 * layout.family.n_columns)
+    finish = settle if layout.is_large else maximise
+    return Plan(finish, int(first), row_cost=layout.family.n_columns, overdispersed=size > 1)
 
 
 def _require_possible(objective: Likelihood, constraints: Constraints) -> None:

@@ -19,6 +19,8 @@ from .normal import NormalGroups
 from .rows import WeightedRows
 from .statistics import GroupStatistics, reduced
 
+_FEW_PATTERNS = 8  # of gaps. With more, the family's own kernels are quicker for single rows
+
 
 @dataclass(frozen=True)
 class Grouped:
@@ -91,10 +93,12 @@ class Grouped:
 
     def groups(self, family: Family) -> Groups:
         """The `picked` data in the form that is quickest for this family."""
-        if isinstance(family, FieldEffect) or (
-            isinstance(family, MVNormal) and self.has_groups and not self.n_values_left_out
-        ):
+        if isinstance(family, FieldEffect):
             return self.normal_groups(family)
+        if isinstance(family, MVNormal) and not self.n_values_left_out:
+            groups = self.normal_groups(family)
+            if self.has_groups or len(groups.chunks) < _FEW_PATTERNS + len(groups) // 4096:
+                return groups
         if self.given is not None:
             return WeightedRows.of_statistics(family, self.given)
         return WeightedRows.of(family, family.encode(self.columns), self.codes, self.engine)
@@ -102,8 +106,11 @@ class Grouped:
     def normal_groups(self, family: MVNormal | FieldEffect) -> NormalGroups:
         if self.statistics is not None:
             return NormalGroups.of(family, self.statistics)
-        rows: Floats = np.array(family.encode(self.columns), dtype=float).T
-        seen = 1.0 - np.isnan(rows).all(axis=1)
+        rows: Floats = np.array([c.values if c.values.dtype.kind in "biuf" else c.numbers().values for c in self.columns], dtype=float).T
+        seen = np.ones(len(rows))
+        if not np.isfinite(rows.sum()):
+            family.encode(self.columns)  # refuses infinite values
+            seen -= np.isnan(rows).all(axis=1)
         return NormalGroups(family, seen, rows, None, np.zeros(len(rows)))
 
 

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from ...arrays import Flags, Floats, Integers
+from ...arrays import Floats, Integers
 from ...families import Family
+from ...kernels.vector_math import LANES
 
 
 class Conditional(ABC):
@@ -23,12 +24,12 @@ class Conditional(ABC):
         """(2, models, r, k + extra): the weighted sums for `family.em_step`, and their weights."""
 
     @abstractmethod
-    def scores(self, needed: Flags, k: int) -> Floats:
-        """(r, k, G): each group's score. Where it is not `needed` (r, G), it may be left 0."""
+    def scores(self, j: int, groups: Integers, k: int) -> Floats:
+        """(k, groups): their scores in class j."""
 
     @abstractmethod
-    def curvature(self, weights: Floats, k: int) -> Floats:
-        """(r, k, k): the weighted Hessian of the log density."""
+    def curvature(self, weights: Floats, totals: Floats, k: int) -> Floats:
+        """(r, k, k): the weighted Hessian of the log density. `totals` have the same weights."""
 
     @abstractmethod
     def coverage(self, weights: Floats) -> Floats:
@@ -83,3 +84,10 @@ def standardised(features: Floats) -> Floats:
     n = np.maximum(seen.sum(axis=0), 1)
     centred = np.where(seen, features - np.sum(features, axis=0, where=seen) / n, 0.0)
     return centred / (np.sqrt((centred**2).sum(axis=0) / n) + 1e-300)
+
+
+def tiled(array: Floats, padding: float) -> Floats:
+    """From (n, G) to (n, steps, 16)."""
+    if extra := -array.shape[1] % LANES:
+        array = np.hstack([array, np.full((len(array), extra), padding)])
+    return np.ascontiguousarray(array).reshape(len(array), array.shape[1] // LANES, LANES)

@@ -1,5 +1,6 @@
 """Options that give one value per row, such as `groups`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,11 @@ def per_row(given: Any, option: str, data: Column) -> Column:
 
 def numbered(column: Column) -> tuple[Integers, pd.Index]:
     """Each value's place among the distinct ones, which are sorted if they can be. -1: missing."""
+    if column.values.dtype.kind in "iuf":  # rows of a group tend to come together
+        ends = np.flatnonzero(column.values[1:] != column.values[:-1])
+        if 4 * len(ends) + 4 < len(column.values):
+            codes, distinct = numbered(replace(column, values=column.values[np.append(ends, -1)]))
+            return codes.repeat(np.diff(ends, prepend=-1, append=len(column.values) - 1)), distinct
     codes, values = pd.factorize(column.values)
     distinct = pd.Index(values, name=column.name, tupleize_cols=False)
     keys = pd.Index(column.ranking).get_indexer(distinct) if len(column.ranking) else distinct

@@ -4,6 +4,8 @@ A group of class l has the complete-data score 1 / α_l for that weight, and its
 that class's entries. Its own score is the posterior mean of these.
 """
 
+from collections.abc import Iterator
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -20,18 +22,14 @@ _MOST_DRAWS = 1 << 26
 
 def missing(visit: Visit, layout: Layout, weights: Floats, precision: float) -> Floats:
     """The variance of the complete-data score, over the groups whose class is in doubt."""
-    w, out = visit.posterior[0], np.zeros((layout.size, layout.size))
-    usual = np.minimum(w.mean(axis=1), weights)[:, None]
-    in_doubt = np.flatnonzero((w * (1 - w) > precision * usual).any(axis=0))
-    if not len(in_doubt):
-        return out
-    credit = np.sqrt(np.broadcast_to(visit.credit, w.shape[1:])[in_doubt])
-    w = w[:, in_doubt]
-    scores = _complete_scores(visit, layout, weights, in_doubt) * credit
-    for j, (cells, score) in enumerate(zip(layout.cells, scores, strict=True)):
-        places = np.r_[j, cells]
-        out[np.ix_(places, places)] += score * w[j] @ score.T
-    return out - _squares(layout, scores * w[:, None])
+    w, credit = visit.posterior[0], np.broadcast_to(visit.credit, visit.posterior.shape[2:])
+    in_doubt = w * (1 - w) > precision * np.minimum(w.mean(axis=1), weights)[:, None]
+    out, weighted = np.zeros((layout.size, layout.size)), {}
+    for j, groups, scores in _complete_scores(visit, layout, weights, in_doubt):
+        scores *= np.sqrt(credit[groups])
+        weighted[j] = scores * w[j, groups]
+        out[_block(layout, j, j)] += weighted[j] @ scores.T
+    return out - _squares(layout, in_doubt, weighted)
 
 
 def meat(passes: Passes, layout: Layout, point: Floats) -> tuple[Floats, Floats]:
@@ -49,11 +47,8 @@ def meat(passes: Passes, layout: Layout, point: Floats) -> tuple[Floats, Floats]
     total, squares = passes.total(weights, tables, shares)
 
     def finish(visit: Visit) -> list[Any]:
-        w = visit.weights[0]
-        h = w * visit.under.influence() / np.maximum(total, 1e-300)[:, None]
-        scores = _complete_scores(visit, layout, weights[0]) * w[:, None]
-        scores[:, 1 : 1 + layout.n_own] /= np.sqrt(np.maximum(1 - h, 1e-9))[:, None]
-        return [_squares(layout, scores)]
+        h = visit.weights[0] * visit.under.influence() / np.maximum(total, 1e-300)[:, None]
+        return [_squared_scores(visit, layout, weights[0], h)]
 
     n_groups = total**2 / np.maximum(squares, 1e-300)
     credit = (passes.groups.rows > 0) * (1.0 if passes.credit is None else passes.credit)
@@ -75,8 +70,8 @@ def expected(
     alike = positions.repeat(copies)
 
     def finish(visit: Visit) -> list[Any]:
-        scores = _complete_scores(visit, layout, weights[0]) * visit.posterior[0][:, None]
-        return [_squares(layout, scores), missing(visit, layout, weights[0], FINE)]
+        squares = _squared_scores(visit, layout, weights[0])
+        return [squares, missing(visit, layout, weights[0], FINE)]
 
     sums = np.zeros((2, layout.size, layout.size))
     for some in np.array_split(
@@ -106,18 +101,39 @@ def drawn(
     return copy if passes.credit is None else copy.weighted(passes.credit[positions])
 
 
-def _complete_scores(
-    visit: Visit, layout: Layout, weights: Floats, groups: Integers | slice = slice(None)
+def _squared_scores(
+    visit: Visit, layout: Layout, weights: Floats, leverage: Floats | None = None
 ) -> Floats:
-    """(r, 1 + k, groups): for each class's weight, and then for its entries."""
-    needed: Flags = np.zeros(visit.posterior.shape[1:], dtype=bool)
-    needed[:, groups] = visit.posterior[0][:, groups] > _NEGLIGIBLE * weights[:, None]
-    entries = visit.under.scores(needed, layout.k)[..., groups]
-    per_weight = 1 / np.where(weights > 0, weights, np.inf)
-    first = np.broadcast_to(per_weight[:, None, None], (len(weights), 1, entries.shape[2]))
-    return np.concatenate([first, entries], axis=1)
+    needed, w, weighted = visit.posterior[0] > _NEGLIGIBLE * weights[:, None], visit.weights[0], {}
+    for j, groups, scores in _complete_scores(visit, layout, weights, needed):
+        weighted[j] = scores * w[j, groups]
+        if leverage is not None:
+            weighted[j][1 : 1 + layout.n_own] /= np.sqrt(np.maximum(1 - leverage[j, groups], 1e-9))
+    return _squares(layout, needed, weighted)
 
 
-def _squares(layout: Layout, scores: Floats) -> Floats:
-    by_group = layout.summed(scores[:, 0].T, scores[:, 1:].transpose(2, 0, 1))
-    return by_group.T @ by_group
+def _complete_scores(
+    visit: Visit, layout: Layout, weights: Floats, needed: Flags
+) -> Iterator[tuple[int, Integers, Floats]]:
+    """A class, the groups `needed` in it, and their scores (1 + k, groups), its weight's first."""
+    for j, groups in enumerate(map(np.flatnonzero, needed)):
+        if len(groups) and weights[j] > 0:
+            first = np.full(len(groups), 1 / weights[j])
+            yield j, groups, np.vstack([first, visit.under.scores(j, groups, layout.k)])
+
+
+def _squares(layout: Layout, needed: Flags, scores: dict[int, Floats]) -> Floats:
+    """The sum over groups of the squared sum over classes. Few groups are needed in two."""
+    out = np.zeros((layout.size, layout.size))
+    for a, b in combinations(scores, 2):
+        if (in_b := needed[b][needed[a]]).any():
+            in_a = needed[a][needed[b]]
+            out[_block(layout, a, b)] += scores[a].compress(in_b, 1) @ scores[b].compress(in_a, 1).T
+    out = out + out.T
+    for j, own in scores.items():
+        out[_block(layout, j, j)] += own @ own.T
+    return out
+
+
+def _block(layout: Layout, a: int, b: int) -> tuple[Integers, Integers]:
+    return np.append(a, layout.cells[a])[:, None], np.append(b, layout.cells[b])

@@ -38,8 +38,8 @@ class Likelihood(Searchable):
 
         def finish(visit: Visit) -> list[Any]:
             hidden = information.missing(visit, layout, weights[0], precision) if missing else 0
-            under, each = visit.under, visit.weights
-            return [*_totals(visit), under.curvature(each, k), under.coverage(each), hidden]
+            under, each, sums = visit.under, visit.weights, _totals(visit)
+            return [*sums, under.curvature(each, sums[2], k), under.coverage(each), hidden]
 
         *sums, curvature, coverage, hidden = self.passes.total(weights, tables, finish)
         loglik, counts, (score, mass) = self._with_prior(tables, *sums)
@@ -97,7 +97,8 @@ class Likelihood(Searchable):
             table = self.layout.split(misfits)[1]
             fit = self.passes.log_density(table).max(axis=0) + self.passes.groups.constants
             chosen.append((fit / self.passes.groups.rows).argsort()[: n_rows // 16])
-        return replace(self, passes=self.passes.take(np.unique(np.concatenate(chosen))))
+        positions = np.sort(np.concatenate(chosen))
+        return replace(self, passes=self.passes.take(positions[np.diff(positions, prepend=-1) > 0]))
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
         return Proposals.on(self, rng).starts(count, rng)

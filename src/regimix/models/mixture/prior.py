@@ -7,7 +7,8 @@ import numpy as np
 
 from ...arrays import Floats
 from ...families.field_effect import FieldEffect
-from .normal import NormalGroups, NormalUnder
+from .normal import NormalGroups
+from .normal_density import NormalUnder
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Prior:
         under, weights = self._under(table[None])
         d, last = self.family.n_columns, len(self.family.normal.entries)
         out = np.zeros((*table.shape, table.shape[1]))
-        out[:, d:last, d:last] = under.curvature(weights, last)[:, d:, d:]
+        out[:, d:last, d:last] = under.curvature(weights, under.totals(weights), last)[:, d:, d:]
         return out
 
     def _under(self, tables: Floats) -> tuple[NormalUnder, Floats]:

@@ -9,11 +9,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...arrays import Array, Flags, Floats, Integers
+from ...arrays import Array, Floats, Integers
 from ...engines import Threads
 from ...families import Categorical, Family, MVNormal
-from ...kernels.vector_math import LANES
-from .groups import Conditional, Groups, standardised
+from .groups import Conditional, Groups, standardised, tiled
 from .statistics import GroupStatistics, Moments
 
 _CHUNK = 1 << 13
@@ -71,7 +70,7 @@ class WeightedRows(Groups):
 
     @cached_property
     def tiles(self) -> Floats:
-        return _tiled(np.array(self.values, dtype=float), np.nan)
+        return tiled(np.array(self.values, dtype=float), np.nan)
 
     def under(self, tables: Floats) -> Conditional:
         return _RowsUnder(self, tables)
@@ -90,8 +89,7 @@ class WeightedRows(Groups):
         """Mean scores at the pooled fit need no knowledge of the family."""
         if isinstance(self.family, MVNormal):
             return [standardised(self.summed(np.array(self.values)).T / self.rows[:, None])]
-        under = self.under(self.family.table[None, :1])
-        scores = under.scores(True, len(self.family.entries))[0] / self.rows
+        scores = _RowsUnder(self, self.family.table[None, :1]).all_scores[0] / self.rows
         features = standardised(scores.T)
         ranks = standardised(features.argsort(axis=0).argsort(axis=0) * 1.0)  # for long tails
         return [features, features[:, :1], ranks]
@@ -133,7 +131,7 @@ class WeightedRows(Groups):
         weights = weights.reshape(-1, len(self))
         if self.bounds is not None:
             weights = weights.repeat(np.diff(self.bounds), axis=1) * self.weight
-        return _tiled(weights, 0.0)
+        return tiled(weights, 0.0)
 
 
 class _RowsUnder(Conditional):
@@ -150,11 +148,15 @@ class _RowsUnder(Conditional):
         totals = self.family.totals(self.prepared, self.chunk.tiles, self.chunk.dealt(weights))
         return np.sum(totals, axis=-1).reshape(2, *self.shape, -1)
 
-    def scores(self, needed: Flags, k: int) -> Floats:
-        scores = self.family.scores(self.prepared, self.chunk.tiles)
-        return self.chunk.summed(scores.reshape(*scores.shape[:2], -1))[:, :k]
+    def scores(self, j: int, groups: Integers, k: int) -> Floats:
+        return self.all_scores[j, :k].take(groups, axis=1)
 
-    def curvature(self, weights: Floats, k: int) -> Floats:
+    @cached_property
+    def all_scores(self) -> Floats:
+        scores = self.family.scores(self.prepared, self.chunk.tiles)
+        return self.chunk.summed(scores.reshape(*scores.shape[:2], -1))
+
+    def curvature(self, weights: Floats, totals: Floats, k: int) -> Floats:
         weights = self.chunk.dealt(weights)
         return self.family.curvature(self.prepared, self.chunk.tiles, weights)[:, :k, :k]
 
@@ -192,9 +194,3 @@ def _matching(statistics: GroupStatistics, degree: int | None) -> StandIns:
     reach = statistics.roots().mT * np.sqrt(d / count.clip(1))[:, None, None]
     points = statistics.mean[:, None] + np.concatenate([reach, -reach], axis=1)
     return np.arange(n_groups).repeat(2 * d), count.repeat(2 * d) / (2 * d), points.reshape(-1, d).T
-
-
-def _tiled(array: Floats, padding: float) -> Floats:
-    if extra := -array.shape[1] % LANES:
-        array = np.hstack([array, np.full((len(array), extra), padding)])
-    return np.ascontiguousarray(array).reshape(len(array), -1, LANES)

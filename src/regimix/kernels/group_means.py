@@ -1,0 +1,97 @@
+"""Quadratic forms in the means of groups, which lie along the lanes.
+
+For state s, `axes[s]` (d, d + 1) takes a group's mean, with a 1 appended, to coordinates z. They are
+independent, with variances `ratio[s] + 1 / N` in a group of N rows; u is z over its variance.
+Leaving out the lane axis, `means` is (steps, d) and `sizes` is (steps,).
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from .compiler import kernel, shared
+from .lanes import every_lane, lanes
+from .vector_math import LANES
+
+BLOCK = 8  # steps whose products are summed in registers
+
+
+@shared
+def _coordinate(axis: Floats, means: Floats, t: int) -> Any:
+    z = every_lane(axis[-1])
+    for c in range(means.shape[1]):
+        z += axis[c] * lanes(means)[t, c]
+    return z
+
+
+@kernel
+def distances(
+    axes: Floats, ratio: Floats, means: Floats, sizes: Floats, q: Floats, log_inflation: Floats
+) -> None:
+    """Store z'u in `q` (states, steps). If there is room, also the sum of log(1 + N ratio)."""
+    for s in range(len(axes)):
+        for t in range(len(means)):
+            n, total = lanes(sizes)[t], every_lane(0.0)
+            product, logs = every_lane(1.0), every_lane(0.0)
+            for a in range(axes.shape[1]):
+                z = _coordinate(axes[s, a], means, t)
+                if not len(log_inflation):
+                    total += z * z
+                    continue
+                inflation = 1.0 + ratio[s, a] * n
+                total += z * z / inflation
+                product *= inflation
+                if a % 8 == 7:  # before it overflows
+                    product, logs = every_lane(1.0), logs + np.log(product)
+            lanes(q)[s, t] = total * n
+            if len(log_inflation):
+                lanes(log_inflation)[s, t] = logs + np.log(product)
+
+
+@kernel
+def pulls(
+    axes: Floats,
+    ratio: Floats,
+    means: Floats,
+    sizes: Floats,
+    weights: Floats,  # (states, steps): w
+    robust: Floats,  # (states, steps): w τ
+    work: Floats,  # (3, d, BLOCK)
+    sums: Floats,  # (kinds, d, d + 1): room for one state's `out`, in lanes
+    out: Floats,  # (states, kinds, d, d + 1), with no lanes
+) -> None:
+    """Sum the lower triangle of w (τuu' - 1 / variance) / N, and w τ u in the last column. A second
+    kind, if there is one, is that triangle without the division by N."""
+    d, kinds = axes.shape[1], len(sums)
+    u, pulled, total = lanes(work[0]), lanes(work[1:]), lanes(sums)
+    for s in range(len(axes)):
+        sums[:] = 0.0
+        for first in range(0, len(means), BLOCK):
+            count = min(BLOCK, len(means) - first)
+            for i in range(count):
+                t = first + i
+                n, weight, pull = lanes(sizes)[t], lanes(weights)[s, t], lanes(robust)[s, t]
+                for a in range(d):
+                    damped, z = every_lane(1.0), _coordinate(axes[s, a], means, t)
+                    if kinds > 1:
+                        damped = 1.0 / (1.0 + ratio[s, a] * n)
+                        total[1, a, a] -= weight * damped * n
+                    z *= damped
+                    u[a, i], pulled[0, a, i], pulled[1, a, i] = z * n, pull * z, pull * z * n
+                    total[0, a, a] -= weight * damped
+                    total[0, a, d] += pulled[1, a, i]
+            for kind in range(kinds):
+                for a in range(d):
+                    for b in range(a + 1):
+                        running = total[kind, a, b]
+                        for i in range(count):
+                            running += pulled[kind, a, i] * u[b, i]
+                        total[kind, a, b] = running
+        for kind in range(kinds):
+            for a in range(d):
+                for b in range(d + 1):
+                    added = 0.0
+                    for lane in range(LANES * (b <= a or b == d)):
+                        added += sums[kind, a, b, lane]
+                    out[s, kind, a, b] = added
