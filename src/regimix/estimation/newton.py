@@ -1,6 +1,6 @@
 """Newton's method in a trust region, and the verdict on where it stopped."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from .quadratic import Quadratic
 
 Stop = Literal["maximum", "step limit", "stalled", "collapsed"]
 _ROUGHNESS = 3e-3  # on a long series, the error allowed in the information, as a share of it
-_STANDSTILL = 1e-6  # EM's gain in a step
+_STANDSTILL = 1e-4  # EM's gain in a step
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,34 @@ def maximise(
     return Summit(here, stop, here.loglik - base, model.sharpness)
 
 
+def hasten(
+    objective: Searchable,
+    constraints: Constraints,
+    start: Floats,
+    max_steps: int,
+    guide: Evaluation | None = None,
+    em_steps: int = 1,
+) -> Summit:
+    """As `maximise`. If the `guide` shows that little is hidden, a step of EM goes further than one
+    of Newton's method, so some come first. EM's log-likelihood must be exact."""
+    if (
+        guide is None
+        or guide.missing is None
+        or (np.diag(guide.missing - 0.1 * guide.complete) > 0).any()
+    ):
+        return maximise(objective, constraints, start, max_steps, guide)
+    points, logliks = start[None], []
+    for _ in range(em_steps):
+        loglik, better, weight = objective.em_step(points, constraints.fixed)
+        better = constraints.project(better, weight)
+        logliks.append(loglik[0])
+        if not admissible(objective, constraints, better)[0]:
+            break
+        points = better
+    summit = maximise(objective, constraints, points[0], max_steps)
+    return replace(summit, rise=summit.evaluation.loglik - logliks[0])
+
+
 def settle(
     objective: Searchable,
     constraints: Constraints,
@@ -106,7 +134,7 @@ def settle(
             objective.em_step(constraints.project(better, weight)[1:], constraints.fixed)[0]
             - loglik
         )
-        stop = "maximum" if gain < 100 * _STANDSTILL else "step limit"
+        stop = "maximum" if gain < 10 * _STANDSTILL else "step limit"
     none = np.empty((0, 0))
     top = Evaluation(runs.points[0], float(loglik), np.empty(0), weight[1], none, none)
     return Summit(top, stop, loglik - base, sharpness=1.0)

@@ -10,7 +10,7 @@ from ..arrays import Floats
 from ..constraints import Constraints
 from ..objective import Evaluation, Searchable
 from .em import climb
-from .newton import Summit, maximise
+from .newton import Summit, maximise, settle
 from .quadratic import Quadratic
 from .search import Search
 
@@ -21,10 +21,6 @@ _N_RIVALS = 3
 _SEARCH_ROWS = 200_000  # rows x rounds that a search may spend without finding anything better
 _FEW_STEPS = 10  # on many rows, look for a better hill before creeping along a flat ridge
 _NEW_STATE = 20.0  # a larger gain in log-likelihood is more than noise
-
-
-def rows_to_search(n_free: int) -> int:
-    return max(2048, min(100 * n_free, int(800 * n_free**0.5)))
 
 
 class Plan(NamedTuple):
@@ -43,11 +39,12 @@ class Stages:
     rng: np.random.Generator
     max_steps: int
     progress: Progress
-    plan: Plan = Plan()  # noqa: RUF009
+    plan: Plan = Plan()
     met_tied_values: bool = False  # whether runs were discarded for collapsing onto such values
 
     def __post_init__(self) -> None:
-        first = self.plan.first or rows_to_search(self.constraints.n_free)
+        n_free = self.constraints.n_free
+        first = self.plan.first or max(2048, min(100 * n_free, int(800 * n_free**0.5)))
         self._misled = False
         self._wide = first * _GROWTH  # the most rows on which many starts are affordable
         sizes = (first, self._wide, self._wide * _GROWTH)
@@ -79,7 +76,7 @@ class Stages:
         runs = climb(self.objective, self.constraints, start, n_steps)
         self.progress("Refining", 0.5)
         guide = None
-        if self._sizes and self.plan.finish is maximise:
+        if self._sizes and self.plan.finish is not settle:
             sample = self.objective.sample(self._sizes[-1], self.rng)
             guide = sample.evaluate(runs.points[0], missing=True)
         # EM's likelihood is approximate, so it can lead astray.
@@ -97,26 +94,31 @@ class Stages:
         assert smaller.best is not None
         search = self._search(objective)
         carried = self._carry(smaller, search)
-        # By chance alone, a sample's maximum lies about this far below the larger one.
-        expected = objective.n_rows / smaller.objective.n_rows * (self._n_noisy(smaller) + 4) / 2
+        # By chance alone, a sample's maximum lies about this far below the larger one, for each.
+        per_parameter = objective.n_rows / smaller.objective.n_rows / 2
         # A state that only fits noise may look sharp in one sample, but fades with more data.
         lasting = carried.is_sharp and carried.sharpness > smaller.best.sharpness / 2
-        self._misled |= not (lasting and carried.rise < 3 * expected)
+        self._misled |= not (lasting and self._is_noise(carried.rise / per_parameter / 3, smaller))
         if self._misled and objective.n_rows <= 3 * self._wide:
             self._explore(search)
         elif self._misled:
             self._seek_rare_states(search)
         return search
 
-    def _n_noisy(self, search: Search) -> float:
-        """How many parameters' worth of noise the sample's maximum holds."""
-        assert search.best is not None
-        top = search.best.evaluation
-        if not (self.plan.overdispersed and search.best.is_sharp and top.score.size):
-            return self.constraints.n_free
-        model = Quadratic(top, self.constraints)
-        spread = search.objective.sandwich(top.point, model.loadings / np.sqrt(model.curvature))
-        return max(self.constraints.n_free, spread.score.trace())
+    def _is_noise(self, gain: float, sample: Search) -> bool:
+        """Whether `gain` is less than the number of parameters' worth of noise in a sample."""
+        assert sample.best is not None
+        top, count = sample.best.evaluation, self.constraints.n_free
+        if (
+            gain >= count + 4
+            and self.plan.overdispersed
+            and sample.best.is_sharp
+            and top.score.size
+        ):
+            model = Quadratic(top, self.constraints)
+            axes = model.loadings / np.sqrt(model.curvature)
+            count = sample.objective.sandwich(top.point, axes).score.trace()
+        return gain < count + 4
 
     def _seek_rare_states(self, search: Search) -> None:
         """A state that no sample held shows in the rows that are explained worst."""
@@ -129,7 +131,7 @@ class Stages:
             assert wider.best is not None
             # What the sample alone would gain by chance is no reason for passes over all rows.
             gain = familiar.rise + wider.best.evaluation.loglik - familiar.evaluation.loglik
-            if gain < self._n_noisy(wider) + 4 and search.best.stop == "maximum":
+            if self._is_noise(gain, wider) and search.best.stop == "maximum":
                 return
             self._carry(wider, search)
             if search.best.evaluation.loglik < top.loglik + _NEW_STATE:

@@ -1,21 +1,25 @@
 """From a mixture's maximum to its `MixtureFit`."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...arrays import Floats
+from ...arrays import Flags, Floats
 from ...estimation.newton import maximise
 from ...families.field_effect import FieldEffect
+from ...inference.covariance import Spread
 from ...models.mixture import Mixture, information
 from ...models.mixture.data import Grouped
 from ...models.mixture.groups import Groups
+from ...models.mixture.likelihood import Likelihood
 from ...models.mixture.passes import Passes, Visit
-from ...objective import Variability
+from ...objective import Evaluation, Variability
+from .. import verdicts
 from ..conclusion import conclude
-from . import structure
+from . import conditions, structure
 from .labels import class_names
 from .problem import Problem, Solution
 from .result import MixtureFit
@@ -24,106 +28,123 @@ _FEWEST_DF = 0.5  # a class that rests on one group cannot show how groups vary
 
 
 def conclusion(
-    problem: Problem,
-    solution: Solution,
-    data: Grouped,
-    groups: Groups,
-    cov_type: str | None,
-    notes: list[str],
+    problem: Problem, solution: Solution, data: Grouped, groups: Groups, cov_type: str | None
 ) -> MixtureFit:
     """`groups` are all of the data's, empty ones too."""
-    objective, constraints, summit = solution[:3]
-    layout, n_params, notes = objective.layout, constraints.n_free, [*notes, *solution.notes]
-    if layout.is_large:
-        layout, constraints, point = structure.means_alone(
-            layout, constraints, summit.evaluation.point
-        )
-        objective = replace(objective, layout=layout)
-        checked = maximise(objective, constraints, point, problem.max_steps)
-        summit = checked if summit.stop == "maximum" else replace(checked, stop=summit.stop)
-        notes.append(
-            "With so many parameters, only the weights and means have standard errors. "
-            "The covariances are in `fit.model.emission`."
-        )
-    is_likelihood = objective.passes.credit is None
+    n_params, is_likelihood = solution.constraints.n_free, solution.objective.passes.credit is None
     if not is_likelihood and cov_type not in (None, "sandwich"):
         raise ValueError('The default labelled fit is weighted, so it needs cov_type="sandwich".')
     cov_type = cov_type or ("sandwich" if groups.rows.max() > 1 else "observed")
+    if solution.objective.layout.is_large:
+        solution = _on_means_alone(solution, problem.max_steps)
+    fields = _inference(problem, solution, cov_type, is_likelihood)
+    model, passes = fields["model"], problem.passes
+    if isinstance(model.emission, FieldEffect):  # whose form may have been chosen since
+        groups, passes = groups.seen_by(model.emission), passes.seen_by(model.emission)
+    loglik, doubt, counts = _tally(passes, model)
+    known = held_out = None
+    if passes.labels is not None:
+        known = np.full(len(groups), -1)
+        known[groups.rows > 0] = passes.labels
+        held_out = pd.DataFrame(
+            np.transpose(solution.held_out), data.ids[known >= 0], model.class_index
+        )
+    sizes = data.columns[0].sizes if data.columns else {}
+    return MixtureFit(
+        **fields | {"loglik": loglik, "n_params": n_params},
+        n=int(groups.rows.sum()),
+        columns=data.names,
+        is_likelihood=is_likelihood,
+        data=data,
+        n_groups=len(passes.groups),
+        group_column=data.ids.name if data.has_groups else None,
+        sizes={name: None if x.strides[0] else x[0].item() for name, x in sizes.items()},
+        shares=pd.DataFrame(
+            counts / counts.sum(axis=0), model.class_index, ["of_groups", "of_rows"]
+        ),
+        doubt=doubt,
+        cross_validated=held_out,
+        _groups=groups,
+        _known=known,
+    )
+
+
+def _on_means_alone(solution: Solution, max_steps: int) -> Solution:
+    """Check a large model's maximum, and find its information, in the weights and means."""
+    objective, constraints, summit = solution[:3]
+    layout, constraints, point = structure.means_alone(
+        objective.layout, constraints, summit.evaluation.point
+    )
+    objective = replace(objective, layout=layout)
+    checked = maximise(objective, constraints, point, max_steps)
+    note = (
+        "With so many parameters, only the weights and means have standard errors. "
+        "The covariances are in `fit.model.emission`."
+    )
+    summit = checked if summit.stop == "maximum" else replace(checked, stop=summit.stop)
+    return Solution(objective, constraints, summit, *solution[3:-1], (*solution.notes, note))
+
+
+def _inference(
+    problem: Problem, solution: Solution, cov_type: str, is_likelihood: bool
+) -> dict[str, Any]:
+    objective, constraints, summit = solution[:3]
+    layout, converged = objective.layout, summit.stop == "maximum"
     names = class_names(problem.named, layout.n_states)
 
     def model_at(point: Floats) -> Mixture:
         weights, table = layout.split(point)
         return Mixture(layout.family.with_table(table), weights, names, solution.temperature)
 
-    spread, lonely, found = None, np.zeros(layout.size, dtype=bool), []
-    if cov_type == "sandwich" and summit.stop == "maximum":
-        meat, df = information.meat(objective.passes, layout, summit.evaluation.point)
-        lonely, df = df < _FEWEST_DF, np.maximum(df, _FEWEST_DF)
-
-        def spread(axes: Floats) -> Variability:
-            return Variability(axes.T @ meat @ axes, df=df)
-
+    spread, lonely = None, np.zeros(layout.size, dtype=bool)
+    if cov_type == "sandwich" and converged:
+        spread, lonely = _sandwich(objective, summit.evaluation)
+    how = {"spread": spread, "unseen": lonely, "has_profile": is_likelihood}
+    engine = objective.passes.engine
     fields = conclude(
-        objective,
-        constraints,
-        summit,
-        model_at,
-        cov_type,
-        problem.rng,
-        data.engine,
-        met_tied_values=solution.met_tied_values,
-        spread=spread,
-        unseen=lonely,
-        has_profile=is_likelihood,
+        objective, constraints, summit, model_at, cov_type, problem.rng, engine, **how
     )
-    model = fields["model"]
-    groups = (
-        replace(groups, family=model.emission)
-        if isinstance(model.emission, FieldEffect)
-        else groups
-    )
-    observed = groups.rows > 0
-    passes = Passes(
-        groups if observed.all() else groups.take(np.flatnonzero(observed)),
-        data.engine,
-        problem.passes.labels,
-    )
-    loglik, classified, counts = _tally(passes, model)
-    fields |= {"loglik": loglik, "n_params": n_params, "warnings": found + fields["warnings"]}
-    known = held_out = None
-    if passes.labels is not None and solution.held_out is not None:
-        known = np.full(len(groups), -1)
-        known[observed] = passes.labels
-        held_out = pd.DataFrame(solution.held_out.T, data.ids[known >= 0], model.class_index)
-    shares = pd.DataFrame(
-        (counts / counts.sum(axis=0)), model.class_index, ["of_groups", "of_rows"]
-    )
-    return MixtureFit(
-        **fields,
-        n=int(groups.rows.sum()),
-        columns=data.names,
-        notes=notes,
-        is_likelihood=is_likelihood,
-        data=data,
-        n_groups=len(passes.groups),
-        shares=shares,
-        doubt=loglik - classified,
-        _known=known,
-        cross_validated=held_out,
-        _groups=groups,
-    )
+    estimate, notes = fields["_uncertainty"].estimate, [*problem.notes, *solution.notes]
+    found = verdicts.on_search(summit, solution.met_tied_values)
+    if converged:
+        others = replace(estimate, status=np.where(lonely, "estimated", estimate.status))
+        found += verdicts.on_parameters(others, layout.size)
+    found = [re.sub(r"(?<= )state(s?)\b", _as_class, sentence) for sentence in found]
+    alone = fields["model"].class_index[lonely[layout.cells[:, 0]]]
+    if len(alone):
+        listed = ", ".join(f'"{name}"' for name in alone)
+        found.append(
+            f"Class {listed}: one group alone cannot show how groups vary, so it has no standard "
+            'errors. If the rows of a group are independent, use cov_type="observed".'
+        )
+    if cov_type == "expected" and converged:
+        least = conditions.least_information(
+            objective, constraints, summit.evaluation.point, problem.rng
+        )
+        (notes if least.min() > conditions.SINGULAR else found).append(conditions.verdict(least))
+    return fields | {"warnings": found, "notes": notes}
+
+
+def _as_class(state: re.Match[str]) -> str:
+    return "classes" if state[1] else "class"
+
+
+def _sandwich(objective: Likelihood, top: Evaluation) -> tuple[Spread, Flags]:
+    """Also gives the parameters that rest on one group, unless the model knows how groups vary."""
+    meat, df = information.meat(objective.passes, objective.layout, top.point)
+    lonely = df < _FEWEST_DF
+    if isinstance(objective.layout.family, FieldEffect) and df.max() >= _FEWEST_DF:
+        meat[np.ix_(lonely, lonely)] += top.complete[np.ix_(lonely, lonely)]
+        df, lonely = np.where(lonely, df.max(), df), np.zeros_like(lonely)
+    return lambda axes: Variability(axes.T @ meat @ axes, df=df.clip(_FEWEST_DF)), lonely
 
 
 def _tally(passes: Passes, model: Mixture) -> tuple[float, float, Floats]:
-    """The plain log-likelihood, the same with each group's likeliest class, and (r, 2): each
-    class's expected groups and rows."""
+    """The plain log-likelihood, a fit's `doubt`, and each class's expected groups and rows."""
 
     def finish(visit: Visit) -> list[Any]:
         w, rows = visit.posterior[0], passes.groups.rows[visit.positions]
-        return [visit.loglik.sum(), np.log(w.max(axis=0)).sum(), np.c_[w.sum(axis=1), w @ rows]]
+        return [visit.loglik.sum(), -np.log(w.max(axis=0)).sum(), np.c_[w.sum(axis=1), w @ rows]]
 
-    loglik, certainty, counts = passes.total(
-        model.weights[None], model.emission.table[None], finish
-    )
-    loglik += passes.groups.constants.sum()
-    return float(loglik), float(loglik + certainty), counts
+    loglik, doubt, counts = passes.total(model.weights[None], model.emission.table[None], finish)
+    return float(loglik + passes.groups.constants.sum()), float(doubt), counts

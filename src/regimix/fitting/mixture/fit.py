@@ -111,15 +111,15 @@ def fit_mixture(
         {"tied": tied, "fixed": fixed, "covariance": covariance},
         max_steps,
         np.random.default_rng(seed),
+        notes + forms.on_losses(form, data),
     )
-    notes += forms.on_losses(form, data)
 
     fits, solution = {}, None
     for n_classes in orders or [most]:
         report = selection.reporting(progress, orders, n_classes, "classes")
         with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
             solution = problem.solve(n_classes, solution, report)
-            fits[n_classes] = conclusion(problem, solution, data, everyone, cov_type, notes)
+            fits[n_classes] = conclusion(problem, solution, data, everyone, cov_type)
     if not orders:
         return announced(fits[most])
     classified = {order: fit.loglik - fit.doubt for order, fit in fits.items()}

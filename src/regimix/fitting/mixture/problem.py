@@ -2,21 +2,24 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Integers
+from ...arrays import Floats
 from ...constraints import Constraints
-from ...estimation.newton import Summit, maximise, settle
-from ...estimation.stages import Plan, Progress, Stages, rows_to_search
+from ...estimation.newton import Summit, hasten, settle
+from ...estimation.stages import Plan, Progress, Stages
 from ...families.field_effect import FieldEffect
 from ...models.mixture import Mixture
 from ...models.mixture.likelihood import Likelihood
 from ...models.mixture.passes import Passes
 from ...models.mixture.prior import Prior
-from . import calibration, structure, validation, variants
+from . import calibration, filling, structure, validation, variants
 from .variants import Variants
+
+_MOST_UNLABELLED = 10_000  # in a weighted fit, where more would add only time
 
 
 class Solution(NamedTuple):
@@ -27,6 +30,10 @@ class Solution(NamedTuple):
     held_out: Floats | None = None  # (r, labelled groups): cross-validated posteriors
     temperature: float = 1.0
     notes: tuple[str, ...] = ()
+
+    @property
+    def point(self) -> Floats:
+        return self.summit.evaluation.point
 
 
 @dataclass(frozen=True)
@@ -39,57 +46,56 @@ class Problem:
     options: dict[str, Any]  # tied, fixed and covariance
     max_steps: int
     rng: np.random.Generator
+    notes: list[str]
 
     def solve(self, n_classes: int, smaller: Solution | None, progress: Progress) -> Solution:
-        form, labels = self.passes.groups.family, self.passes.labels
-        calibrates = self.is_default and isinstance(form, FieldEffect)
+        """`smaller` has fewer classes, and the result is no lower."""
+        form, labelled = self.passes.groups.family, self.passes.labels is not None
+        calibrates = labelled and self.is_default and isinstance(form, FieldEffect)
         plain = self.start is None and all(given is None for given in self.options.values())
-        if labels is not None and calibrates and plain and n_classes == len(self.named):
-            return self._best_variant(labels, progress)
+        if calibrates and plain and n_classes == len(self.named):
+            return self._best_variant(progress)
         layout, constraints = structure.build(
             form, n_classes, len(self.named), self.start, **self.options
         )
-        start = self.start and layout.join(self.start.weights, self.start.emission.table)
-        nested = smaller and smaller.objective.layout.enlarged(
-            smaller.summit.evaluation.point, n_classes
-        )
-        objective = Likelihood(layout, self.passes, self.prior)
+        objective, start, nested = Likelihood(layout, self.passes, self.prior), None, None
+        _require_possible(objective, constraints)
+        if smaller:
+            nested = smaller.objective.layout.enlarged(smaller.point, n_classes)
+        if self.start:
+            start = layout.join(self.start.weights, self.start.emission.table)
+        elif self._filled is not self.passes:
+            rough = replace(objective, passes=self._filled)
+            start = self._climb(rough, constraints, progress, None, nested).point
         solution = self._climb(objective, constraints, progress, start, nested)
-        if labels is None:
-            return solution
+        return self._validated(solution, calibrates, progress) if labelled else solution
 
+    def _validated(self, solution: Solution, calibrates: bool, progress: Progress) -> Solution:
         def train(passes: Passes) -> list[validation.Trained]:
-            top = solution.summit.evaluation.point
-            return [validation.trained(replace(objective, passes=passes), constraints, top)]
+            objective = replace(solution.objective, passes=passes)
+            return [validation.trained(objective, solution.constraints, solution.point)]
 
         progress("Cross-validating", 0.9)
-        kept = validation.training_set(labels, self.rng)
-        joints = validation.held_out(self.passes, kept, train, self.rng)
-        heat = (
-            calibration.choose(joints, labels[labels >= 0], 0)[1]
-            if calibrates
-            else 1.0
-        )
+        kept = validation.training_set(self._filled, self.rng)
+        joints, labels = validation.held_out(self.passes, self._filled, kept, train, self.rng)
+        heat = calibration.choose(joints, labels, 0)[1] if calibrates else 1.0
         return solution._replace(held_out=calibration.calibrated(joints[0], heat), temperature=heat)
 
-    def _best_variant(self, labels: Integers, progress: Progress) -> Solution:
+    def _best_variant(self, progress: Progress) -> Solution:
         progress("Cross-validating", 0.0)
-        form = self.passes.groups.family
-        assert isinstance(form, FieldEffect)
-        choices = Variants(form, len(self.named), np.count_nonzero(labels < 0))
-        kept = validation.training_set(labels, self.rng)
-        joints = validation.held_out(self.passes, kept, choices.train, self.rng)
-        best, heat = calibration.choose(
-            joints, labels[labels >= 0], variants.PREFERRED
-        )
-        objective, start = choices.train(self.passes.take(kept))[best]
-        layout = objective.layout
-        passes = choices.weighted(self.passes, variants.SHARES[best // 2], layout)
-        constraints = Constraints(layout.parameters(), {})
+        used = validation.training_set(self.passes, self.rng, None, _MOST_UNLABELLED)
+        passes, filled = self.passes.take(used), self._filled.take(used)
+        choices, kept = Variants.of(filled), validation.training_set(passes, self.rng)
+        joints, labels = validation.held_out(passes, filled, kept, choices.train, self.rng)
+        best, heat = calibration.choose(joints, labels, variants.PREFERRED)
+        objective, start = choices.train(filled.take(kept))[best]
+        passes = choices.weighted(passes, variants.SHARES[best // 2], objective.layout)
+        constraints = Constraints(objective.layout.parameters(), {})
         solution = self._climb(replace(objective, passes=passes), constraints, progress, start)
-        held_out = calibration.calibrated(joints[best], heat)
         return solution._replace(
-            held_out=held_out, temperature=heat, notes=(variants.described(passes, best, heat),)
+            held_out=calibration.calibrated(joints[best], heat),
+            temperature=heat,
+            notes=(variants.described(passes, best, heat),),
         )
 
     def _climb(
@@ -100,27 +106,31 @@ class Problem:
         start: Floats | None,
         nested: Floats | None = None,
     ) -> Solution:
-        layout = objective.layout
-        _require_possible(objective, constraints)
-        plan = _plan(objective, constraints)
+        layout, plan = objective.layout, _plan(objective, constraints)
         stages = Stages(objective, constraints, self.rng, self.max_steps, progress, plan)
         summit = stages.from_anywhere(nested) if start is None else stages.from_start(start)
-        top = summit.evaluation
-        order = layout.ordering(top.point)
+        top, order = summit.evaluation, layout.ordering(summit.evaluation.point)
         top = replace(top, point=top.point[order]) if layout.is_large else top.permuted(order)
-        return Solution(
-            objective, constraints, replace(summit, evaluation=top), stages.met_tied_values
-        )
+        summit = replace(summit, evaluation=top)
+        return Solution(objective, constraints, summit, stages.met_tied_values)
+
+    @cached_property
+    def _filled(self) -> Passes:
+        return filling.filled(self.passes, self.prior)
 
 
 def _plan(objective: Likelihood, constraints: Constraints) -> Plan:
     """The first sample gives every class dozens of groups, and enough rows for every parameter."""
     layout, size = objective.layout, objective.passes.groups.rows.mean()
-    first = max(512, 64 * layout.n_states, rows_to_search(constraints.n_free) / size)
+    first = max(512, 64 * layout.n_states, max(2048, 20 * constraints.n_free) / size)
     if isinstance(layout.family, FieldEffect):
         first = max(1024, 64 * layout.n_states, 20 * layout.family.n_columns)
-    finish = settle if layout.is_large else maximise
-    return Plan(finish, int(first), row_cost=layout.family.n_columns, overdispersed=size > 1)
+    # A field effect's information costs ten steps of EM, and the others' little more than one.
+    n_steps = 4 if isinstance(layout.family, FieldEffect) else 1
+    finish = settle if layout.is_large else partial(hasten, em_steps=n_steps)
+    return Plan(
+        finish, int(first) // 16 * 16, row_cost=layout.family.n_columns, overdispersed=size > 1
+    )
 
 
 def _require_possible(objective: Likelihood, constraints: Constraints) -> None:

@@ -1,5 +1,6 @@
 """The result of fitting a mixture."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,11 +9,14 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Integers
+from ...families.base import as_label
 from ...models.mixture import Mixture
 from ...models.mixture.data import Grouped
 from ...models.mixture.groups import Groups
+from ...models.mixture.likelihood import Likelihood
 from .. import storage, summary
 from ..result import Fit
+from . import conditions
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -20,6 +24,8 @@ class MixtureFit(Fit):
     model: Mixture
     data: Grouped | None = None
     n_groups: int  # those in which anything was observed
+    group_column: Hashable | None  # the name of the ids, if they had one
+    sizes: dict[str, Any]  # trials or exposure: one number, a column's name, or None
     shares: pd.DataFrame  # each class's share `of_groups` and `of_rows`
     doubt: float  # minus the sum of the log posteriors of the groups' likeliest classes
     cross_validated: pd.DataFrame | None = (
@@ -57,6 +63,15 @@ class MixtureFit(Fit):
         """For each group: its `rows`, likeliest `class`, that `probability`, and `outlier`."""
         return self.model.classified(*self._own_data(), self.posterior)
 
+    def least_information(self, seed: int | np.random.Generator | None = 0) -> pd.Series:
+        """By group size: the least share of its information that a group keeps when its class is
+        hidden. The paper's condition (vii) asks that this stay above 0."""
+        chart, rng = self._uncertainty.checked_chart("This"), np.random.default_rng(seed)
+        assert isinstance(chart.objective, Likelihood)
+        return conditions.least_information(
+            chart.objective, chart.constraints, chart.top.point, rng
+        )
+
     def without_data(self) -> Self:
         return replace(super().without_data(), cross_validated=None, _groups=None, _known=None)
 
@@ -88,7 +103,8 @@ class MixtureFit(Fit):
 
     def _saved(self) -> dict[str, Any]:
         shares = self.shares["of_groups"].tolist(), self.shares["of_rows"].tolist()
-        return {"n_groups": self.n_groups, "shares": shares, "doubt": self.doubt}
+        about = {"group_column": as_label(self.group_column), "sizes": self.sizes}
+        return about | {"n_groups": self.n_groups, "shares": shares, "doubt": self.doubt}
 
     @classmethod
     def _restored(cls, document: dict[str, Any]) -> dict[str, Any]:
@@ -96,6 +112,12 @@ class MixtureFit(Fit):
         shares = np.array(document["shares"], dtype=float).T
         return {
             "model": model,
+            "group_column": as_label(document["group_column"]),
+            "sizes": {
+                name: document["sizes"][name]
+                for name in ("trials", "exposure")
+                if name in document["sizes"]
+            },
             "n_groups": storage.typed(document, "n_groups", int),
             "shares": pd.DataFrame(shares, model.class_index, ["of_groups", "of_rows"]),
             "doubt": storage.typed(document, "doubt", int | float),

@@ -12,7 +12,6 @@ from ...estimation.em import climb
 from ...models.mixture.likelihood import Likelihood
 from ...models.mixture.passes import Passes
 
-_MOST_LABELLED, _MOST_UNLABELLED = 2000, 1000  # in training, where more would change little
 _STEPS, _SETTLED = 12, 0.1  # predictions settle long before estimates do
 
 
@@ -24,8 +23,7 @@ class Trained(NamedTuple):
         """(r, G), for other groups."""
         layout = self.objective.layout
         weights, table = layout.split(self.point)
-        groups = replace(passes.groups, family=layout.family)  # type: ignore[type-var]
-        return Passes(groups, passes.engine).log_density(table) + np.log(weights)[:, None]
+        return passes.seen_by(layout.family).log_density(table) + np.log(weights)[:, None]
 
 
 Trainer = Callable[[Passes], list[Trained]]  # fits each candidate to labelled groups
@@ -37,17 +35,23 @@ def trained(objective: Likelihood, constraints: Constraints, start: Floats) -> T
     )
 
 
-def training_set(labels: Integers, rng: np.random.Generator) -> Integers:
-    """The positions of enough groups to train on, with some from every class."""
-    order = rng.permutation(len(labels))
-    kinds = [(labels < 0, _MOST_UNLABELLED), (labels >= 0, _MOST_LABELLED)]
+def training_set(
+    passes: Passes, rng: np.random.Generator, labelled: int | None = 2000, unlabelled: int = 1000
+) -> Integers:
+    """The positions of at most about so many groups, with some from every class."""
+    labels = passes.labels
+    assert labels is not None
+    order, kinds = rng.permutation(len(labels)), [(labels < 0, unlabelled), (labels >= 0, labelled)]
     kinds += [(labels == j, 32) for j in range(labels.max() + 1)]
     return np.unique(np.concatenate([order[kind[order]][:most] for kind, most in kinds]))
 
 
-def held_out(passes: Passes, kept: Integers, train: Trainer, rng: np.random.Generator) -> Floats:
-    """(candidates, r, labelled groups): log α q, from fits to the `kept` groups that did not know
-    the group's label. A class left with no label gets -inf."""
+def held_out(
+    passes: Passes, filled: Passes, kept: Integers, train: Trainer, rng: np.random.Generator
+) -> tuple[Floats, Integers]:
+    """log α q (candidates, r, labelled groups), from fits that did not know the group's label, and
+    those labels. The fits are to the `kept` groups, as `filled`. A class with no label gets -inf.
+    """
     labels = passes.labels
     assert labels is not None
     known = rng.permutation(np.flatnonzero(labels >= 0))
@@ -57,7 +61,7 @@ def held_out(passes: Passes, kept: Integers, train: Trainer, rng: np.random.Gene
     for fold in folds:
         hidden = labels.copy()
         hidden[fold] = -1
-        candidates, tested = train(replace(passes, labels=hidden).take(kept)), passes.take(fold)
+        candidates, tested = train(replace(filled, labels=hidden).take(kept)), passes.take(fold)
         joints.append(np.array([candidate.log_joint(tested) for candidate in candidates]))
         joints[-1][:, np.setdiff1d(labels[fold], hidden)] = -np.inf
-    return np.concatenate(joints, axis=2)[..., np.concatenate(folds).argsort()]
+    return np.concatenate(joints, axis=2)[..., np.concatenate(folds).argsort()], labels[labels >= 0]

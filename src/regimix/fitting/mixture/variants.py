@@ -31,6 +31,13 @@ class Variants:
     n_classes: int
     n_unlabelled: int
 
+    @classmethod
+    def of(cls, passes: Passes) -> "Variants":
+        family, labels = passes.groups.family, passes.labels
+        assert isinstance(family, FieldEffect)
+        assert labels is not None
+        return cls(family, int(labels.max()) + 1, int((labels < 0).sum()))
+
     def train(self, passes: Passes) -> list[Trained]:
         """Each candidate starts from a simpler one."""
         (shared, own), d = self._structures, self.pooled.n_columns
@@ -50,7 +57,7 @@ class Variants:
         known = passes.labels >= 0
         total = min(share * max(known.sum(), 1), max(self.n_unlabelled, 1))
         credit = np.where(known, 1.0, total / max(len(known) - known.sum(), 1))
-        return replace(passes, groups=replace(passes.groups, family=layout.family)).weighted(credit)
+        return passes.seen_by(layout.family).weighted(credit)
 
     def start(self, passes: Passes) -> tuple[Floats, Prior]:
         """The labelled groups' means, and a pull on `between` towards a multiple of `within`.
@@ -89,13 +96,15 @@ class Variants:
 
 def described(passes: Passes, candidate: int, temperature: float) -> str:
     assert passes.credit is not None
+    assert passes.labels is not None
     which = (
         "a covariance between groups for each class"
         if candidate % 2
         else "one covariance between groups for all classes"
     )
-    weight = passes.credit.min()
+    weight, count = passes.credit.min(), np.count_nonzero(passes.labels < 0)
+    others = f", a weight of {weight:.2g} for each of {count:,} unlabelled groups," * bool(count)
     return (
-        f"Cross-validation over the labelled groups chose {which}, a weight of {weight:.2g} for "
-        f"each unlabelled group, and a temperature of {temperature:.2g} for the probabilities."
+        f"Cross-validation over the labelled groups chose {which}{others} and a temperature of "
+        f"{temperature:.2g} for the probabilities."
     )

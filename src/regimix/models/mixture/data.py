@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...arrays import Floats, Integers
-from ...data import Column, as_columns
+from ...arrays import Integers
+from ...data import Column, as_columns, pieces
 from ...engines import Threads
 from ...families import Exponential, Family, MVNormal, Normal, Poisson
 from ...families.field_effect import FieldEffect
@@ -17,7 +17,7 @@ from .groups import Groups
 from .ids import group_codes
 from .normal import NormalGroups
 from .rows import WeightedRows
-from .statistics import GroupStatistics, reduced
+from .statistics import GroupStatistics, reduced, summable
 
 _FEW_PATTERNS = 8  # of gaps. With more, the family's own kernels are quicker for single rows
 
@@ -106,7 +106,10 @@ class Grouped:
     def normal_groups(self, family: MVNormal | FieldEffect) -> NormalGroups:
         if self.statistics is not None:
             return NormalGroups.of(family, self.statistics)
-        rows: Floats = np.array([c.values if c.values.dtype.kind in "biuf" else c.numbers().values for c in self.columns], dtype=float).T
+        columns = [column.values for column in summable(self.columns)]
+        rows = np.empty((len(columns), len(self.ids))).T
+        for piece in pieces(len(rows)):  # in the cache, since columns may be strided
+            np.stack([column[piece] for column in columns], out=rows[piece].T)
         seen = np.ones(len(rows))
         if not np.isfinite(rows.sum()):
             family.encode(self.columns)  # refuses infinite values

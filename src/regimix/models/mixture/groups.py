@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -49,6 +50,10 @@ class Groups(ABC):
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def seen_by(self, family: Family) -> Self:
+        """For another family that reads the same statistics."""
+        return replace(self, family=family)  # type: ignore[type-var]
 
     @property
     @abstractmethod

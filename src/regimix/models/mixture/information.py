@@ -15,7 +15,6 @@ from ...objective import FINE
 from .layout import Layout
 from .passes import Passes, Visit
 
-_NEGLIGIBLE = 1e-9
 _DRAWS_AT_ONCE = 1 << 21
 _MOST_DRAWS = 1 << 26
 
@@ -23,13 +22,14 @@ _MOST_DRAWS = 1 << 26
 def missing(visit: Visit, layout: Layout, weights: Floats, precision: float) -> Floats:
     """The variance of the complete-data score, over the groups whose class is in doubt."""
     w, credit = visit.posterior[0], np.broadcast_to(visit.credit, visit.posterior.shape[2:])
-    in_doubt = w * (1 - w) > precision * np.minimum(w.mean(axis=1), weights)[:, None]
+    least = precision * np.minimum(w.mean(axis=1), weights)
+    in_doubt = w * (1 - w) > least[:, None]
     out, weighted = np.zeros((layout.size, layout.size)), {}
     for j, groups, scores in _complete_scores(visit, layout, weights, in_doubt):
-        scores *= np.sqrt(credit[groups])
-        weighted[j] = scores * w[j, groups]
-        out[_block(layout, j, j)] += weighted[j] @ scores.T
-    return out - _squares(layout, in_doubt, weighted)
+        scores *= np.sqrt(credit[groups, None])
+        weighted[j] = groups, scores * w[j, groups, None]
+        out[_block(layout, j, j)] += weighted[j][1].T @ scores
+    return out - _squares(layout, weighted, w, least)
 
 
 def meat(passes: Passes, layout: Layout, point: Floats) -> tuple[Floats, Floats]:
@@ -104,34 +104,46 @@ def drawn(
 def _squared_scores(
     visit: Visit, layout: Layout, weights: Floats, leverage: Floats | None = None
 ) -> Floats:
-    needed, w, weighted = visit.posterior[0] > _NEGLIGIBLE * weights[:, None], visit.weights[0], {}
+    w, least, weighted = visit.weights[0], FINE * weights, {}
+    needed = visit.posterior[0] > least[:, None]
     for j, groups, scores in _complete_scores(visit, layout, weights, needed):
-        weighted[j] = scores * w[j, groups]
+        scores *= w[j, groups, None]
         if leverage is not None:
-            weighted[j][1 : 1 + layout.n_own] /= np.sqrt(np.maximum(1 - leverage[j, groups], 1e-9))
-    return _squares(layout, needed, weighted)
+            left = np.maximum(1 - leverage[j, groups, None], 1e-9)
+            scores[:, 1 : 1 + layout.n_own] /= np.sqrt(left)
+        weighted[j] = groups, scores
+    return _squares(layout, weighted, visit.posterior[0], least)
 
 
 def _complete_scores(
     visit: Visit, layout: Layout, weights: Floats, needed: Flags
 ) -> Iterator[tuple[int, Integers, Floats]]:
-    """A class, the groups `needed` in it, and their scores (1 + k, groups), its weight's first."""
+    """A class, the groups `needed` in it, and their scores (groups, 1 + k), its weight's first."""
     for j, groups in enumerate(map(np.flatnonzero, needed)):
         if len(groups) and weights[j] > 0:
-            first = np.full(len(groups), 1 / weights[j])
-            yield j, groups, np.vstack([first, visit.under.scores(j, groups, layout.k)])
+            scores = np.empty((len(groups), 1 + layout.k))
+            scores[:, 0], scores[:, 1:] = 1 / weights[j], visit.under.scores(j, groups, layout.k).T
+            yield j, groups, scores
 
 
-def _squares(layout: Layout, needed: Flags, scores: dict[int, Floats]) -> Floats:
-    """The sum over groups of the squared sum over classes. Few groups are needed in two."""
-    out = np.zeros((layout.size, layout.size))
+def _squares(
+    layout: Layout, scores: dict[int, tuple[Integers, Floats]], w: Floats, least: Floats
+) -> Floats:
+    """The sum over groups of the squared sum over classes, from each class's groups and scores.
+
+    Two classes meet only in the groups where the product of their posteriors `w` counts.
+    """
+    out, places = np.zeros((layout.size, layout.size)), np.full(w.shape, -1)
+    for j, (groups, _) in scores.items():
+        places[j, groups] = np.arange(len(groups))
     for a, b in combinations(scores, 2):
-        if (in_b := needed[b][needed[a]]).any():
-            in_a = needed[a][needed[b]]
-            out[_block(layout, a, b)] += scores[a].compress(in_b, 1) @ scores[b].compress(in_a, 1).T
+        groups = scores[a][0]
+        counts = w[a, groups] * w[b, groups] > min(least[a], least[b])
+        both = groups[counts & (places[b, groups] >= 0)]
+        out[_block(layout, a, b)] += scores[a][1][places[a, both]].T @ scores[b][1][places[b, both]]
     out = out + out.T
-    for j, own in scores.items():
-        out[_block(layout, j, j)] += own @ own.T
+    for j, (_, own) in scores.items():
+        out[_block(layout, j, j)] += own.T @ own
     return out
 
 

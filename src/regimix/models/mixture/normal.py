@@ -36,7 +36,7 @@ class NormalGroups(Groups):
     @cached_property
     def chunks(self) -> list[tuple[Integers | slice, "NormalGroups"]]:
         """The groups of a chunk lack the same columns."""
-        lacking, size = np.isnan(self.mean), _CHUNK * (4 if self.scatter is None else 1)
+        lacking, size = np.isnan(self.mean), _CHUNK * (2 if self.scatter is None else 1)
         parts: list[Integers | slice] = [slice(n, n + size) for n in range(0, len(self), size)]
         if lacking.any():
             order = np.lexsort(np.packbits(lacking, axis=1).T)

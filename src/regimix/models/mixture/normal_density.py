@@ -23,7 +23,7 @@ from .groups import Conditional, tiled
 if TYPE_CHECKING:
     from .normal import NormalGroups
 
-_NEGLIGIBLE = 1e-12  # of a class's largest weight
+_NEGLIGIBLE = 1e-7  # of a class's largest weight
 
 
 class Tiles(NamedTuple):
@@ -81,7 +81,9 @@ class NormalUnder(Conditional):
         pull = weights * self._tau() if self.df else weights
         out = np.empty((*weights.shape[:2], 1 + self.has_effect, d, d + 1))
         work = scratch("pulls", 3, d, group_means.BLOCK, LANES)
-        tiles = [tiled(x.reshape(-1, len(chunk)), 0.0) for x in (weights, pull)[: 1 + bool(self.df)]]
+        tiles = [
+            tiled(x.reshape(-1, len(chunk)), 0.0) for x in (weights, pull)[: 1 + bool(self.df)]
+        ]
         room = scratch("pulled", *out.shape[2:], LANES), out.reshape(len(tiles[0]), *out.shape[2:])
         group_means.pulls(*self._inputs, tiles[0], tiles[-1], work, *room)
         slope, lower = (V @ out[:, :, 0, :, d:])[..., 0], out[..., :d]
@@ -153,10 +155,12 @@ class NormalUnder(Conditional):
         weights, h = weight / self.n[groups] ** np.arange(3)[:, None], u
         out = np.zeros((3, d, d))
         if not means_only:
-            h, precision = np.vstack([u, self._outer(u)]), self._precisions(j, D)
-            score = h * tau
-            score[d:] -= self._half * precision
-            out = self.normal.hessian(precision[None], score * weights[:, None], weights[:, None])
+            # C⁻¹ is a sum over the axes, and the Hessian is linear in it: each axis is a "group".
+            h, by_axis = np.vstack([u, self._outer(u)]), self._precisions(j, np.eye(len(D)))
+            along = D * weights[:, None]
+            score = h @ (along * tau).mT
+            score[:, d:] -= 0.5 * self._half * by_axis @ (D @ along.mT)
+            out = self.normal.hessian(by_axis[None], score, np.zeros((3, 1, len(D))))
         out[0, :d, :d] = -V * (D @ (weight * tau)) @ V.T
         if self.df:
             out += h * (2 * tau**2 / (self.df + self.n_seen) * weights[:, None]) @ h.T

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...arrays import Floats, Integers
 from ...engines import Threads
+from ...families import Family
 from .groups import Conditional, Groups
 from .normal import NormalGroups
 
@@ -40,6 +41,9 @@ class Passes:
     def take(self, positions: Integers) -> Self:
         labels, credit = (x if x is None else x[positions] for x in (self.labels, self.credit))
         return replace(self, groups=self.groups.take(positions), labels=labels, credit=credit)
+
+    def seen_by(self, family: Family) -> Self:
+        return replace(self, groups=self.groups.seen_by(family))
 
     def weighted(self, credit: Floats) -> Self:
         """Under a field effect a scatter says nothing of the class, so it counts in full."""

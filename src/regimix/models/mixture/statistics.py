@@ -247,12 +247,15 @@ class Moments:
 def reduced(
     columns: list[Column], codes: Integers, ids: pd.Index, threads: Threads
 ) -> GroupStatistics:
-    # Looking for infinite values would take longer than the sums, which show them anyway.
-    columns = [c if c.values.dtype.kind in "biuf" else c.numbers() for c in columns]
     moments = Moments(len(ids), len(columns))
-    moments.add(codes, [column.values for column in columns], threads)
+    moments.add(codes, [column.values for column in summable(columns)], threads)
     if moments.overflowed:
         for column in columns:
             column.numbers().forbid(lambda y: abs(y) > 1e140, "that is too large. Rescale it.")
     names = [column.name for column in columns]
     return moments.statistics(ids, None if None in names else names)
+
+
+def summable(columns: list[Column]) -> list[Column]:
+    """As numbers, but perhaps infinite: to look for that takes longer than a sum, which shows it."""
+    return [c if c.values.dtype.kind in "biuf" else c.numbers() for c in columns]
