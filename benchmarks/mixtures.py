@@ -59,7 +59,11 @@ def grouped(n_fields):
     ours, fit = timed(lambda: rx.fit_mixture(pixels, "mvnormal", 8, groups=fields), 5)
     above = fit.loglik - truth.loglik(pixels, groups=fields)
     show(f'{len(pixels):,} pixels: "mvnormal"', ours, ours, f"{above:+.0f} beside the truth")
-    show("the default family", timed(lambda: rx.fit_mixture(pixels, None, 8, groups=fields), 3)[0], ours)
+    show(
+        "the default family",
+        timed(lambda: rx.fit_mixture(pixels, None, 8, groups=fields), 3)[0],
+        ours,
+    )
 
     def on_means():
         means = pd.DataFrame(pixels).groupby(fields).mean()

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.mixture import GaussianMixture
-from zoo import FAMILIES, ONE_COLUMN, sizes_for
+from zoo import COVS, FAMILIES, ONE_COLUMN, sizes_for
 
 import regimix as rx
 
@@ -79,11 +79,9 @@ def test_the_sandwich_agrees_with_a_bootstrap_of_real_fields():
     [("full", "full"), ("shared", "tied"), ("diagonal", "diag"), ("spherical",) * 2],
 )
 def test_without_groups_it_is_scikit_learns_maximum(ours, theirs):
-    y = rx.Mixture(FAMILIES["mvnormal"].emission, [0.4, 0.6]).simulate(800)[0]
+    y = rx.Mixture(rx.MVNormal([[0, 0, 0], [4, -2, 1]], COVS), [0.4, 0.6]).simulate(800)[0]
     how = {"tol": 1e-11, "max_iter": 5000, "reg_covar": 0, "random_state": 0}
-    peer = GaussianMixture(2, covariance_type=theirs, n_init=4, init_params="k-means++", **how).fit(
-        y
-    )
+    peer = GaussianMixture(2, covariance_type=theirs, **how).fit(y)
     fit = rx.fit_mixture(y, "mvnormal", 2, covariance=ours)
     assert_allclose([fit.loglik, fit.bic], [peer.score(y) * len(y), peer.bic(y)], atol=1e-4, rtol=0)
 
@@ -106,6 +104,7 @@ def test_every_family_is_recovered(name):
     gain = fit.loglik - truth.loglik(y, groups=groups, **sizes)
     assert fit.converged
     assert 0 < gain < fit.n_params + 6  # half a chi-square
+    assert 0.3 < fit.groups["outlier"].mean() < 0.55  # -log10 of a uniform has the mean 0.43
 
 
 def test_a_rare_class_that_the_first_sample_misses_is_found():
@@ -260,12 +259,22 @@ def test_a_class_may_have_no_label():
 
 
 def test_held_out_predictions_do_not_know_the_label():
-    y, groups, _ = fields()
-    noise = np.random.default_rng(0).integers(2, size=120)[groups]
-    fit = rx.fit_mixture(
-        np.c_[y, np.random.default_rng(1).normal(size=(len(y), 1))], groups=groups, labels=noise
-    )
-    assert abs(fit.cross_validated.max(axis=1).mean() - 0.5) < 0.06
+    """With 16 columns, 20 random labels are easily learnt by heart."""
+    noise = rx.Mixture(rx.FieldEffect([[0] * 16], np.eye(16), np.eye(16)), [1])
+    y, groups, _ = noise.simulate([5] * 20)
+    fit = rx.fit_mixture(y, groups=groups, labels=groups % 2)
+    assert (fit.model.classify(y, groups=groups)["class"] == fit.labels).mean() >= 0.9
+    assert (fit.cross_validated.idxmax(axis=1) == fit.labels).mean() < 0.7
+
+
+def test_many_patterns_of_gaps_are_marginalised_out():
+    rng = np.random.default_rng(0)
+    truth = rx.Mixture(rx.FieldEffect([[0] * 4, [4] * 4], np.eye(4) + 1, np.eye(4)), [0.5, 0.5])
+    y, groups, _ = truth.simulate([6] * 150)
+    y[(rng.random((150, 4)) < 0.2)[groups]] = np.nan
+    fit = rx.fit_mixture(y, classes=2, groups=groups)
+    assert_allclose(fit.loglik, rx.fit_mixture(y, start=truth, groups=groups).loglik, rtol=1e-7)
+    assert fit.loglik > truth.loglik(y, groups=groups)
 
 
 def test_a_large_model_with_fewer_labelled_groups_than_columns(tmp_path):

@@ -1,4 +1,4 @@
-"""The mixture's likelihood and its derivatives, against SciPy on every row and finite differences."""
+"""The mixture's likelihood and its derivatives, against SciPy and finite differences."""
 
 from dataclasses import replace
 

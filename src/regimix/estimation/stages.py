@@ -1,7 +1,7 @@
 """Fit a long series in few passes: search on a small sample, and refine on ever larger ones."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +39,7 @@ class Stages:
     rng: np.random.Generator
     max_steps: int
     progress: Progress
-    plan: Plan = Plan()
+    plan: Plan = field(default_factory=Plan)
     met_tied_values: bool = False  # whether runs were discarded for collapsing onto such values
 
     def __post_init__(self) -> None:

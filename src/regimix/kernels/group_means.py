@@ -1,7 +1,7 @@
 """Quadratic forms in the means of groups, which lie along the lanes.
 
-For state s, `axes[s]` (d, d + 1) takes a group's mean, with a 1 appended, to coordinates z. They are
-independent, with variances `ratio[s] + 1 / N` in a group of N rows; u is z over its variance.
+For state s, `axes[s]` (d, d + 1) takes a group's mean, with a 1 appended, to coordinates z. They
+are independent, with variances `ratio[s] + 1 / N` in a group of N rows; u is z over its variance.
 Leaving out the lane axis, `means` is (steps, d) and `sizes` is (steps,).
 """
 

@@ -53,10 +53,11 @@ def _normal_scores(family: Family, data: Grouped, classes: Integers) -> Floats:
     column, rng = data.columns[0], np.random.default_rng(0)
     codes = np.arange(len(classes)) if data.codes is None else data.codes
     sizes = {name: size for name, size in column.sizes.items() if name == family.takes}
-    y, z = family.marginals()[0].numbers(column), np.empty(len(codes))
+    y, z = family.marginals(**sizes)[0].numbers(column), np.empty(len(codes))
     for rows in pieces(len(y)):
         (law,) = family.marginals(**{name: size[rows] for name, size in sizes.items()})
         own, above = (np.arange(len(y[rows])), classes[codes[rows]]), rng.random(len(y[rows]))
+        law = law.about(np.eye(family.n_states)[own[1]])
         cdf, sf, mass = (f(y[rows])[own] for f in (law.cdf, law.sf, law.mass))
         lower, upper = cdf - above * mass, sf + above * mass
         z[rows] = np.sign(upper - lower) * ndtri(np.maximum(np.minimum(lower, upper), _LEAST))

@@ -257,5 +257,5 @@ def reduced(
 
 
 def summable(columns: list[Column]) -> list[Column]:
-    """As numbers, but perhaps infinite: to look for that takes longer than a sum, which shows it."""
+    """As numbers, but perhaps infinite: a sum shows that more quickly than a search."""
     return [c if c.values.dtype.kind in "biuf" else c.numbers() for c in columns]
