@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from .labels import as_text
-from .source import Body, Request
+from .source import Body, Request, for_arrow
 
 _Opened = tuple[Sequence[str], Callable[[int], pd.Series]]  # names, and the column at a position
 
@@ -39,7 +39,8 @@ class Arrays:
 def _parquet(data: bytes) -> _Opened:
     from pyarrow.parquet import read_schema
 
-    schema = read_schema(pa.BufferReader(data))
+    buffer = for_arrow(data)
+    schema = read_schema(pa.BufferReader(buffer))
     # pandas stores an index of evenly spaced numbers, such as years, only as its description.
     indexes = (schema.pandas_metadata or {}).get("index_columns", [])
     names = [name for name in schema.names if not name.startswith("__index_level_")]
@@ -48,7 +49,8 @@ def _parquet(data: bytes) -> _Opened:
     def column(position: int) -> pd.Series:
         name = names[position]
         stored = name in schema.names
-        frame = pd.read_parquet(io.BytesIO(data), columns=[name] if stored else schema.names[:1])
+        columns = [name] if stored else schema.names[:1]
+        frame = pd.read_parquet(pa.BufferReader(buffer), columns=columns)
         if stored and name not in indexes:
             return frame.iloc[:, 0]
         return frame.index.get_level_values(name).to_series()

@@ -7,14 +7,14 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from .numerals import COMMA_NOTE
-from .source import Request
+from .source import Request, for_arrow
 
 
 def read_clean(
     body: memoryview, separator: str, request: Request, mark: str | None, has_quotes: bool
 ) -> list[pa.ChunkedArray]:
     """Give the columns, or none if the rows need checking one by one."""
-    columns = _parse(body, separator, request, mark)
+    columns = _parse(for_arrow(body), separator, request, mark)
     # Arrow counts the cells of each row, but lets empty rows and stray quotation marks pass.
     in_doubt = has_quotes or all(map(_has_gaps, columns))
     if in_doubt and not _is_rectangular(bytes(body), len(request.header.names), separator):
@@ -23,7 +23,7 @@ def read_clean(
 
 
 def _parse(
-    body: memoryview, separator: str, request: Request, mark: str | None
+    body: pa.Buffer, separator: str, request: Request, mark: str | None
 ) -> list[pa.ChunkedArray]:
     """Give the numbers as floats if all are plainly written with `mark`, and else as text."""
     names = [str(i) for i in range(len(request.header.names))]

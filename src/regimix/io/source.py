@@ -37,6 +37,13 @@ class Body(NamedTuple):
     prefer_point: bool = True  # whether 1.234 has a decimal point, if nothing shows otherwise
 
 
+def for_arrow(data: bytes | memoryview) -> pa.Buffer:
+    """A copy that Arrow owns: a thread of its that frees Python's memory at exit aborts us."""
+    buffer = pa.allocate_buffer(len(data))
+    memoryview(buffer).cast("B")[:] = data
+    return buffer
+
+
 class Source(Protocol):
     top: list[Row]  # the rows that the header is among
 
