@@ -1,0 +1,123 @@
+"""Event times as a series: a row for each event, which holds the gap to the next one."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...arrays import Floats
+from ...calendar import ROW, clock, read_times
+from ...data import Column, as_columns, suggestion
+from ..series import Series
+from .layout import Layout
+
+SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
+SECONDS["year"] = 31_557_600  # 365.25 days
+TIES = ("auto", "keep", "spread")
+_USUAL_UNITS = ("day", "hour", "minute")
+_FEW_TIES, _FEW_TIES_SHARE = 5, 0.01
+
+
+@dataclass(frozen=True)
+class Events(Series):
+    """A sequence's last event has a gap of NaN."""
+
+    unit: str | None = None  # of the gaps; None for plain numbers
+
+    @classmethod
+    def of(cls, given: Any, sequences: Any, unit: str | None, ties: str) -> "Events":
+        """Timestamps with no `unit` get the longest usual one that their mean gap fills."""
+        if ties not in TIES:
+            raise ValueError(f"ties cannot be {ties!r}. {suggestion(ties, TIES)}")
+        column, times = _read(given)
+        series = Series.read(Layout.family, [column], sequences, times, ROW)
+        ordered = series.timeline.user_rows(np.arange(len(series)))
+        gaps = np.append(clock.intervals(times[ordered]), np.nan)
+        gaps[series.bounds[1:] - 1] = np.nan
+        notes = series.notes
+        if is_stamped(times):
+            mean = np.nansum(gaps) / max(len(gaps) - len(series.resumed), 1)
+            unit = unit or next((u for u in _USUAL_UNITS if SECONDS[u] <= mean), "second")
+            gaps /= SECONDS[unit]
+        if n_ties := int(np.count_nonzero(gaps == 0)):
+            many = n_ties > max(_FEW_TIES, _FEW_TIES_SHARE * len(gaps))
+            spreading = many if ties == "auto" else ties == "spread"
+            notes.append(f"{n_ties:,} event(s) have the same time as the one before. ")
+            if spreading and (gaps > 0).any():
+                notes[-1] += (
+                    f"Times were taken as rounded to {_spread(gaps):.6g} {unit or 'unit'}(s), the "
+                    'least gap, and placed at random within that. ties="keep" takes them as exact.'
+                )
+            else:
+                notes[-1] += "Each counts as a gap of 0."
+        timeline = replace(series.timeline, notes=tuple(notes))
+        return cls([gaps], timeline, series.resumed, series.source, series.ids, unit)
+
+    @property
+    def gaps(self) -> Floats:
+        return self.columns[0]
+
+    def span(self, sequence: Any) -> slice:
+        """The rows of a sequence, which need not be named if there is only one."""
+        ids = [] if self.ids is None else list(self.ids)
+        if sequence is None and len(ids) <= 1:
+            return slice(0, len(self))
+        if sequence not in ids:
+            advice = suggestion(sequence, ids) if ids else "The data has no `sequences`."
+            raise ValueError(f"Name one sequence as `sequence=`, not {sequence!r}. {advice}")
+        return slice(*self.bounds[ids.index(sequence) :][:2])
+
+    def times_of(self, rows: slice) -> pd.Index:
+        assert self.times is not None
+        return clock.stamps(self.times[self.timeline.user_rows(np.arange(rows.start, rows.stop))])
+
+    def elapsed(self, times: pd.Index, origin: Any) -> Floats:
+        """From `origin` to each of `times`, in the gaps' unit."""
+        tick = pd.Timedelta(seconds=SECONDS[self.unit]) if is_stamped(times) and self.unit else 1
+        return np.asarray((times - origin) / tick, dtype=float)
+
+
+def checked_unit(unit: Any) -> str | None:
+    if unit is not None and not (isinstance(unit, str) and unit in SECONDS):
+        raise ValueError(f"unit cannot be {unit!r}. {suggestion(unit, list(SECONDS))}")
+    return unit
+
+
+def is_stamped(times: Any) -> bool:
+    """Whether times are dates or durations, as opposed to plain numbers."""
+    return times.dtype.kind not in "if"
+
+
+def as_times(given: Any) -> pd.Index:
+    return clock.stamps(_read(given)[1])
+
+
+def _read(given: Any) -> tuple[Column, pd.Index]:
+    """The times, and a blank column that knows their name and index."""
+    if isinstance(given, pd.Series | pd.Index) and len(given):
+        name, index = given.name, given.index if isinstance(given, pd.Series) else None
+    else:
+        first, *others = as_columns(given)
+        if others:
+            raise ValueError(f"The data has {len(others) + 1} columns. Pass the times' alone.")
+        if first.index is not None:  # a frame, whose column may have a time zone
+            return _read(given.iloc[:, 0])
+        name, index, given = first.name, None, given if np.ndim(given) == 1 else first.values
+    column = Column(name, np.broadcast_to(0.0, len(given)), index)
+    times = read_times(given, column)
+    assert times is not None
+    return column, times.rename(name)
+
+
+def _spread(gaps: Floats) -> float:
+    """Move each event to a random place in its tick, in place, and return the tick.
+
+    Where the rate holds for a tick, that is the law of the unrounded times. The seed is fixed, so
+    that every method sees the same events.
+    """
+    tick = gaps.min(initial=np.inf, where=gaps > 0)
+    instants = np.concatenate([[0], (gaps[:-1] != 0).cumsum()])
+    places = np.random.default_rng(0).random(len(gaps))
+    gaps[:-1] += tick * np.diff(places[np.lexsort((places, instants))])
+    return float(tick)
