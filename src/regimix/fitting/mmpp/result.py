@@ -28,6 +28,10 @@ class MMPPFit(Fit):
     sequence_column: Hashable | None  # the name of the sequence ids, if they had one
     ties: str
 
+    @property
+    def time_column(self) -> Hashable | None:
+        return self.columns[0]
+
     def filter(self, times: Any = None, **options: Any) -> Any:
         """The state's probabilities at each event, from it and earlier ones."""
         return self._ask(self.model.filter, times, options)
