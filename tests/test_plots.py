@@ -82,6 +82,7 @@ def test_regimes_are_shaded_by_date_and_a_gap_is_empty(daily):
     [
         (pd.period_range("1990-01", periods=60, freq="M"), dates.datestr2num("1994-12-01")),
         (pd.date_range("2020", periods=60, freq="h", tz="Asia/Tokyo"), 18262 + 50 / 24),
+        (pd.date_range("2020", periods=60, freq="100ns"), 59e-7),
         (pd.timedelta_range(0, periods=60, freq="min"), 59 * 60),
         (pd.Index(range(1900, 1960)), 1959),
         (pd.Index([f"row {n}" for n in range(60)]), 59),
@@ -89,7 +90,7 @@ def test_regimes_are_shaded_by_date_and_a_gap_is_empty(daily):
 )
 def test_the_axis_follows_the_index(index, last):
     fit = rx.fit_hmm(pd.Series(COUNTS.simulate(60)[0], index), start=COUNTS)
-    assert draw(plots.regimes, fit).lines[0].get_xdata()[-1] == pytest.approx(last, abs=1e-6)
+    assert draw(plots.regimes, fit).lines[0].get_xdata()[-1] == pytest.approx(last, rel=1e-10)
     mean, past = (line.get_xdata() for line in draw(plots.forecast, fit, 3).lines)
     assert mean[0] - past[-1] == pytest.approx(past[-1] - past[-2], rel=0.04)  # months differ
 

@@ -67,7 +67,8 @@ class Shown:
             raise ValueError("The fit was given statistics of groups, and no rows. Try `groups`.")
         self.number = position(column, [column.name for column in columns])
         source = columns[self.number]
-        self.name = self.number if source.name is None and len(columns) > 1 else source.name
+        unnamed = f"column {self.number}" if len(columns) > 1 else "value"
+        self.name = unnamed if source.name is None else source.name
         self.sizes = source.sizes
         try:
             self.law = fit.model.emission.marginals(**self.sizes)[self.number]
@@ -76,7 +77,7 @@ class Shown:
         self.values = self.law.numbers(source)
 
     def label(self, axis: Axis) -> None:
-        axis.set_label_text(style.literal("value" if self.name is None else self.name))
+        axis.set_label_text(style.literal(self.name))
         if self.law.levels:
             style.name_ticks(axis, np.arange(len(self.law.levels)), self.law.levels)
         elif self.law.discrete:

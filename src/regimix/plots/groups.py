@@ -20,7 +20,7 @@ def groups(fit: Any, columns: Sequence[Any] = (0, 1), *, ax: Axes | None = None)
     data = data_of(fit)
     if not has_plane(fit) or len(columns) != 2:
         raise ValueError("`groups` shows two columns of numbers in a mixture. Try `densities`.")
-    names = [n if name is None else name for n, name in enumerate(data.names)]
+    names = [f"column {n}" if name is None else name for n, name in enumerate(data.names)]
     pair = [position(column, names) for column in columns]
     if data.has_groups:
         means = data.statistics.mean[:, pair]

@@ -34,6 +34,7 @@ class Track:
             self.bounds = self.bounds[ids.index(sequence) :][:2]
         self.x = np.arange(self.bounds[-1] - self.bounds[0], dtype=float)
         self.times = _times(series) if len(self.bounds) == 2 else None
+        self.origin = _origin(self.times)
         if self.times is not None:
             x = self.laid_out(self.places(self.times))
             if (skipped := np.isnan(x)).any():
@@ -50,11 +51,13 @@ class Track:
         return values[self.bounds[0] : self.bounds[-1]]
 
     def places(self, times: pd.Index) -> Floats:
-        times = clock.stamps(times)
+        times = clock.stamps(times) if self.origin is None else clock.stamps(times) - self.origin
         if times.dtype.kind == "M":
             per_day = np.timedelta64(1, "D") / np.timedelta64(1, times.unit)
             return clock.ticks(times) / per_day + dates.date2num(np.datetime64("1970-01-01"))
-        return np.array(times.total_seconds() if times.dtype.kind == "m" else times, dtype=float)
+        return np.array(
+            times / pd.Timedelta(seconds=1) if times.dtype.kind == "m" else times, float
+        )
 
     def edges(self, rows: Integers) -> Floats:
         """Where each of `rows` begins: halfway from the one before."""
@@ -68,7 +71,9 @@ class Track:
         if ids is not None and self.sequence is not None:
             style.remark(ax, style.literal(f"{ids.name or 'sequence'} {self.sequence}"))
         ax.set_xlabel("step" if times is None else style.literal(times.name or ""))
-        if times is not None and clock.stamps(times[:1]).dtype.kind == "M":
+        if self.origin is not None:
+            ax.set_xlabel(f"seconds after {self.origin}")
+        elif times is not None and clock.stamps(times[:1]).dtype.kind == "M":
             zone = getattr(times, "tz", None)
             ax.xaxis.axis_date(zone)
             locator = dates.AutoDateLocator(zone, minticks=4, maxticks=11)
@@ -105,6 +110,14 @@ class Track:
         ax.set_xlim(*self.edges(np.array([0, len(self.x)])))
         redraw(ax)
         ax.callbacks.connect("xlim_changed", redraw)
+
+
+def _origin(times: pd.Index | None) -> pd.Timestamp | None:
+    """Matplotlib's dates resolve about a microsecond, so very quick rows count from the first."""
+    if times is None or times.dtype.kind != "M" or len(times) == 1:
+        return None
+    days = np.ptp(dates.date2num([times.min(), times.max()]))
+    return times.min() if days * 86_400 < 1e-3 * len(times) else None
 
 
 def _times(series: Series) -> pd.Index | None:

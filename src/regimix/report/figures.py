@@ -14,7 +14,7 @@ from . import page
 from .page import Html
 
 WIDTH = 9.0  # inches
-_MOST_COLUMNS = 6
+_MOST_COLUMNS, _SHORT_NAME = 6, 24
 _MOST_ROWS, _MOST_PANELS = 25, 8  # of estimates: in one panel, and panels
 
 
@@ -64,18 +64,18 @@ def densities(fit: Fit) -> Html:
 
 
 def estimates(fit: Fit, level: float, method: Any) -> Html:
-    """A panel for each kind of parameter that has some interval, two to a row."""
+    """A panel for each kind of parameter that has some interval."""
     table = parameters(fit, level, method).query("kind != 'initial' and not matrix")
     by_kind = table.groupby("kind", sort=False)["lower"].agg(["size", "count"])
     sizes = by_kind["size"][(by_kind["count"] > 0) & (by_kind["size"] <= _MOST_ROWS)]
     sizes = sizes.iloc[:_MOST_PANELS].sort_values(kind="stable")
     if sizes.empty:
         return joined([])
-    heights = [
-        0.8 + 0.22 * sizes.iloc[first : first + 2].max() for first in range(0, len(sizes), 2)
-    ]
-    picture = style.figure(WIDTH, sum(heights))
-    cells = picture.add_gridspec(len(heights), 2, height_ratios=[h - 0.6 for h in heights])
+    names = table.index[table["kind"].isin(sizes.index)]
+    across = 2 if max(map(len, names)) <= _SHORT_NAME else 1
+    rows = [sizes.iloc[first : first + across].max() for first in range(0, len(sizes), across)]
+    picture = style.figure(WIDTH, 0.6 * len(rows) + 0.25 * sum(rows))
+    cells = picture.add_gridspec(len(rows), across, height_ratios=[count + 0.5 for count in rows])
     for number, kind in enumerate(sizes.index):
         ax = picture.add_subplot(cells[number])
         plots.estimates(fit, kind, level=level, method=method, ax=ax).set_xlabel("")
