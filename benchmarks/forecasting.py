@@ -2,7 +2,9 @@
 
 import argparse
 import time
+import timeit
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -30,8 +32,10 @@ WITH_ATOMS = [
 NORMAL, POISSON = rx.HMM(CONTINUOUS[0], CHAIN), rx.HMM(WITH_ATOMS[0], CHAIN)
 
 
-def covers(table, later):
-    return ((table["lower"] <= later) & (later <= table["upper"])).to_numpy()
+def covers(table, later, circular):
+    lower, upper = table["lower"].to_numpy(), table["upper"].to_numpy()
+    later = lower + (later - lower) % (2 * np.pi) if circular else later
+    return (lower <= later) & (later <= upper)
 
 
 def true_model(runs):
@@ -41,7 +45,8 @@ def true_model(runs):
         z = model.residuals(model.simulate(200_000)[0])
         y = model.simulate(count * 25, seed=1)[0].reshape(count, 25)
         table = model.forecast(y[:, :20].ravel(), 5, sequences=np.arange(count).repeat(20))
-        shares = covers(table, y[:, 20:].ravel()).reshape(count, 5).mean(axis=0)
+        covered = covers(table, y[:, 20:].ravel(), family.name == "vonmises")
+        shares = covered.reshape(count, 5).mean(axis=0)
         yield {
             "family": family.name,
             "mean": z.mean(),
@@ -86,20 +91,17 @@ def fitted_model(runs):
 
 
 def seconds(job):
-    job()
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
+    return min(timeit.repeat(job, timer=time.process_time, number=1, repeat=3))
 
 
 def speed(n):
-    """Seconds on `n` rows; for the stream, microseconds per observation."""
-    dates = pd.DatetimeIndex(np.flatnonzero(np.random.default_rng(1).random(2 * n) > 0.1)[:n])
+    """Processor seconds on `n` rows; for the stream, microseconds per observation."""
+    dates = pd.DatetimeIndex(np.random.default_rng(1).geometric(0.9, n).cumsum().astype("M8[m]"))
     for model in (NORMAL, POISSON):
         y, stream = model.simulate(n)[0], model.stream()
         names = "filter", "forecast", "sample_paths", "regimes", "residuals", "check"
-        jobs = {name: lambda method=getattr(model, name), y=y: method(y) for name in names}
-        jobs["filter, dated with gaps"] = lambda m=model, y=y: m.filter(y, time=dates)
+        jobs = {name: partial(getattr(model, name), y) for name in names}
+        jobs["filter, dated with gaps"] = partial(model.filter, y, time=dates)
         row = {name: seconds(job) for name, job in jobs.items()}
         row["stream"] = seconds(lambda s=stream, y=y: list(map(s.update, y[:10_000]))) * 100
         yield {"family": model.emission.name, **row}
