@@ -8,12 +8,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ..fitting.hmm_result import HMMFit
+    from ..fitting.mmpp import MMPPFit
 
 Part = tuple[Any, str]  # for JSON, and as text
 _LATEST = 20  # stays that the text shows
 
 
-def regimes(fit: "HMMFit", as_json: bool, threads: int | None) -> Part:
+def regimes(fit: "HMMFit | MMPPFit", as_json: bool, threads: int | None) -> Part:
     stays = fit.regimes(threads=threads)
     if fit.time_column is None:  # people count a file's rows from 1
         stays[["start", "end"]] += 1
@@ -24,7 +25,7 @@ def regimes(fit: "HMMFit", as_json: bool, threads: int | None) -> Part:
     return _table(title, stays, as_json)
 
 
-def check(fit: "HMMFit", seed: int, threads: int | None) -> Part:
+def check(fit: "HMMFit | MMPPFit", seed: int, threads: int | None) -> Part:
     found = fit.check(seed=seed, threads=threads)
     facts = {"ok": found.ok, "sentences": found.sentences, "tests": found.tests.to_dict("records")}
     return facts, f"Residual check\n{found}"

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from . import options, output, series
+from . import events, options, output, series
 
 
 @options.reads
@@ -38,7 +38,14 @@ def decode(
       regimix decode fit.json earthquakes.csv --keep year --out states.csv
     """
     output.check_destination(out, model, file)
-    fit = series.load(model)
+    fit = series.load(model, "mmpp")
+    if fit.model.kind == "mmpp":
+        events.refuse(step=step, trials=trials, exposure=exposure)
+        names = [*filter(None, [time]), *(column or ())]
+        given, made, facts = events.decoded(
+            fit, file, reading, names, sequence, keep or (), threads
+        )
+        return output.write_table(given, made, out, as_json, **facts)
     roles = {"sequence": sequence, "time": time, "trials": trials, "exposure": exposure}
     table, data = series.read_as_fitted(fit, file, column, reading, keep or (), step, **roles)
 

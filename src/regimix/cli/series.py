@@ -112,15 +112,17 @@ def wanted_by(fit: "Fit", column: list[str] | None) -> list["Wanted"]:
     return [Wanted(n, bool(levels), levels) for n, levels in zip(names, labels, strict=True)]
 
 
-def load(path: Path) -> "HMMFit":
+def load(path: Path, *other_kinds: str) -> Any:
+    """A hidden Markov model's fit, or one of the `other_kinds`."""
     from ..fitting import load
-    from ..fitting.hmm_result import HMMFit
 
     fit = load(path)
-    if not isinstance(fit, HMMFit):
-        raise ValueError(
-            f"{path} holds a mixture. Classify with `regimix mixture FILE --model MODEL`."
-        )
+    if fit.model.kind not in ("hmm", *other_kinds):
+        instead = {
+            "mixture": "a mixture. Classify with `regimix mixture FILE --model MODEL`",
+            "mmpp": "a fit to events, which has no steps to forecast. Try `regimix simulate`",
+        }
+        raise ValueError(f"{path} holds {instead[fit.model.kind]}.")
     return fit
 
 

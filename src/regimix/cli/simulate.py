@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from . import options, output, series
+from . import events, options, output, series
 
 
 def simulate(
@@ -27,7 +27,10 @@ def simulate(
     import pandas as pd
 
     output.check_destination(out, model)
-    fit = series.load(model)
+    fit = series.load(model, "mmpp")
+    if fit.model.kind == "mmpp":
+        events.refuse(trials=trials, exposure=exposure)
+        return events.simulate(fit, n, seed, out, as_json)
     sizes = fit._as_fitted(None, {"trials": trials, "exposure": exposure})
     y, states = fit.model.simulate(n, seed, **sizes)
     spare = ["y"] if len(fit.columns) == 1 else [f"y{c}" for c in range(len(fit.columns))]

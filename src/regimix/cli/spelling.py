@@ -5,7 +5,7 @@ import re
 _SAME = (
     "block classes cov_type covariance design draws edge exposure fixed future_exposure "
     "future_trials initial label layer level max_iter missing model nodata overwrite pixel_size "
-    "reference sample seed states step steps threads tied time training trials"
+    "reference sample seed states step steps threads tied time training trials ties unit"
 )
 _FLAGS = {name: name.replace("_", "-") for name in _SAME.split()}
 _FLAGS |= {"sequences": "sequence", "groups": "group", "labels": "label", "method": "interval"}
