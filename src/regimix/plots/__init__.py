@@ -1,6 +1,7 @@
 """Plots of a fit. Each draws on `ax`, or on a new pyplot figure, and returns the axes."""
 
 from .densities import densities
+from .events import intensity
 from .fan import forecast
 from .groups import groups
 from .residuals import autocorrelation, qq
@@ -14,6 +15,7 @@ __all__ = [
     "estimates",
     "forecast",
     "groups",
+    "intensity",
     "probabilities",
     "qq",
     "regimes",

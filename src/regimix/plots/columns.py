@@ -9,6 +9,7 @@ from matplotlib.axis import Axis
 from ..data import Column, suggestion
 from ..families.laws import Law
 from ..fitting import Fit
+from ..fitting.mmpp import MMPPFit
 from ..models import HMM
 from ..models.series import Series
 from . import style
@@ -29,7 +30,13 @@ def data_of(fit: Fit) -> Any:
     return fit.data
 
 
+def refuse_events(fit: Fit) -> None:
+    if isinstance(fit, MMPPFit):
+        raise ValueError("This plot is for values in rows. For a fit to events, try `intensity`.")
+
+
 def series_of(fit: Fit) -> Series:
+    refuse_events(fit)
     if not isinstance(series := data_of(fit), Series):
         raise ValueError("This plot is for a series. For a mixture, try `densities` or `groups`.")
     return series
@@ -63,6 +70,7 @@ class Shown:
     """One of the columns that were fitted, as numbers, with its law in each state."""
 
     def __init__(self, fit: Fit, column: Any) -> None:
+        refuse_events(fit)
         if not (columns := rows_of(fit)):
             raise ValueError("The fit was given statistics of groups, and no rows. Try `groups`.")
         self.number = position(column, [column.name for column in columns])

@@ -8,14 +8,16 @@ from scipy.special import betaincinv, ndtr, ndtri
 
 from ..arrays import Floats
 from ..fitting import HMMFit
+from ..fitting.mmpp import MMPPFit
 from ..models.checks import Check
 from . import style
-from .columns import position, series_of
+from .columns import data_of, position, series_of
 
+Checked = HMMFit | MMPPFit | Check
 _MOST_DOTS = 1000
 
 
-def qq(fit: HMMFit | Check, column: Any = None, *, ax: Axes | None = None) -> Axes:
+def qq(fit: Checked, column: Any = None, *, ax: Axes | None = None) -> Axes:
     """The residuals against normal quantiles. Under the model, each lies in the band with 95%."""
     z, _, title = _of_column(fit, column)
     z, n = np.sort(z), len(z)
@@ -34,7 +36,7 @@ def qq(fit: HMMFit | Check, column: Any = None, *, ax: Axes | None = None) -> Ax
     return ax
 
 
-def autocorrelation(fit: HMMFit | Check, column: Any = None, *, ax: Axes | None = None) -> Axes:
+def autocorrelation(fit: Checked, column: Any = None, *, ax: Axes | None = None) -> Axes:
     """The residuals' correlation at each lag. Under the model, each lies in the band with 95%."""
     z, correlation, title = _of_column(fit, column)
     limit = 1.96 / max(len(z), 1) ** 0.5
@@ -50,10 +52,10 @@ def autocorrelation(fit: HMMFit | Check, column: Any = None, *, ax: Axes | None 
     return ax
 
 
-def _of_column(fit: HMMFit | Check, column: Any) -> tuple[Floats, Any, str]:
+def _of_column(fit: Checked, column: Any) -> tuple[Floats, Any, str]:
     """The residuals observed, their autocorrelation, and the column's name if there are several."""
     if not isinstance(fit, Check):
-        series_of(fit)
+        (data_of if isinstance(fit, MMPPFit) else series_of)(fit)
         fit = fit.check()
     names = list(fit.autocorrelation.columns)
     number = position(column, names)

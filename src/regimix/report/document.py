@@ -9,10 +9,13 @@ import matplotlib.style
 from .. import __version__
 from ..fitting import Fit, HMMFit, markup
 from ..fitting.mixture import MixtureFit
+from ..fitting.mmpp import MMPPFit
 from ..parameters import whole_number
 from ..plots.columns import require_fit
-from . import figures, mixture, page, series
+from . import events, figures, mixture, page, series
 from .page import Html
+
+_KEYS = {"hmm": series.KEY, "mixture": mixture.KEY, "mmpp": events.KEY}
 
 
 def write(
@@ -44,6 +47,8 @@ def sections(
             common = mixture.around(common, fit)
         elif isinstance(fit, HMMFit) and fit.data is not None:
             common = series.around(common, fit, level, steps)
+        elif isinstance(fit, MMPPFit) and fit.data is not None:
+            common = events.around(common, fit)
     if fit.data is None:
         common.append(page.paragraph("This fit was loaded without the data that the rest needs."))
     return parts + common
@@ -53,7 +58,7 @@ def _common(fit: Fit, level: float, method: Any) -> Iterator[Html]:
     if fit.comparison is not None:
         yield page.section(f"Number of {fit.comparison.index.name}", markup.comparison(fit))
     tables = markup.estimates(fit, level, method)
-    key = series.KEY if isinstance(fit, HMMFit) else mixture.KEY * isinstance(fit, MixtureFit)
+    key = _KEYS[fit.model.kind]
     yield page.section(
         "Estimates", page.paragraph(key), tables, figures.estimates(fit, level, method)
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 from .. import plots
 from ..fitting import HMMFit
+from ..fitting.mmpp import MMPPFit
 from ..plots import style
 from ..plots.columns import series_of
 from ..plots.series import lanes_height
@@ -20,7 +21,7 @@ _MOST_STAYS = 300
 
 def around(estimates: list[Html], fit: HMMFit, level: float, steps: int | None) -> list[Html]:
     sections = [figures.optional("Regimes", _regimes(fit)), *estimates, figures.densities(fit)]
-    sections.append(figures.optional("Residual check", _residuals(fit)))
+    sections.append(figures.optional("Residual check", residuals(fit)))
     if steps or series_of(fit).ids is None:
         steps = steps or min(len(series_of(fit)) // 10 + 1, 30)
         sections.append(figures.optional("Forecast", _forecast(fit, level, steps)))
@@ -43,12 +44,16 @@ def _regimes(fit: HMMFit) -> Iterator[Html]:
         ax.get_legend().remove()
     caption = "The data over its most probable path of states. White marks a gap."
     yield page.figure(picture, caption + " Below, each state's probability." * (r > 1))
-    stays = fit.regimes()
-    caption = "Stays" if len(stays) <= _MOST_STAYS else f"The first of {len(stays):,} stays"
-    yield page.table(stays.head(_MOST_STAYS), caption=caption, most_open=0)
+    yield stays(fit)
 
 
-def _residuals(fit: HMMFit) -> Iterator[Html]:
+def stays(fit: HMMFit | MMPPFit) -> Html:
+    table = fit.regimes()
+    caption = "Stays" if len(table) <= _MOST_STAYS else f"The first of {len(table):,} stays"
+    return page.table(table.head(_MOST_STAYS), caption=caption, most_open=0)
+
+
+def residuals(fit: HMMFit | MMPPFit) -> Iterator[Html]:
     check = fit.check()
 
     def draw(column: Any, name: str) -> Html:

@@ -16,6 +16,7 @@ SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_8
 SECONDS["year"] = 31_557_600  # 365.25 days
 TIES = ("auto", "keep", "spread")
 _USUAL_UNITS = ("day", "hour", "minute")
+_SEED = 1_851_203  # unlike any that simulated data is likely to have used
 _FEW_TIES, _FEW_TIES_SHARE = 5, 0.01
 
 
@@ -118,6 +119,6 @@ def _spread(gaps: Floats) -> float:
     """
     tick = gaps.min(initial=np.inf, where=gaps > 0)
     instants = np.concatenate([[0], (gaps[:-1] != 0).cumsum()])
-    places = np.random.default_rng(0).random(len(gaps))
+    places = np.random.default_rng(_SEED).random(len(gaps))
     gaps[:-1] += tick * np.diff(places[np.lexsort((places, instants))])
     return float(tick)
