@@ -102,7 +102,7 @@ class Beta(Formulas):
         return -np.nan_to_num(columns[0] + columns[1])
 
     def collapsed(self, tables: Floats) -> Flags:
-        return np.exp(-2 * self.log_width(tables)) > SHARPEST
+        return tables[..., 1] > SHARPEST
 
     def log_width(self, tables: Floats) -> Floats:
         return -0.5 * np.log(tables[..., 0] * (1 - tables[..., 0]) * tables[..., 1])
