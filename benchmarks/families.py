@@ -52,22 +52,22 @@ def families(r):
     ]
 
 
-def fastest(function, budget=0.4):
+def fastest(function, budget=0.25):
     """The best of at least two runs, since the first may compile."""
     times = []
     while len(times) < 2 or sum(times[1:]) < budget:
-        start = time.perf_counter()
+        start = time.process_time()
         function()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 
-def timings(family, n_rows):
+def timings(family, n_rows, exposure=None):
     model = rx.HMM(family, chain(np.random.default_rng(0), family.n_states, 0.9))
-    y, _ = model.simulate(n_rows)
-    series = Series.read(family, as_columns(y), None)
+    y, _ = model.simulate(n_rows, exposure=exposure)
+    series = Series.read(family, as_columns(y, exposure=exposure), None)
     likelihood = Likelihood(model.layout, Passes(series, None, Threads(1), reuse=True))
-    options = {"trials": getattr(family, "trials", None), "threads": 1}
+    options = {"trials": getattr(family, "trials", None), "exposure": exposure, "threads": 1}
     return np.array(
         [
             fastest(lambda: likelihood.scores(model.point[None])),
@@ -80,13 +80,16 @@ def timings(family, n_rows):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", rx.FitWarning)
     n_rows = int(float(sys.argv[1])) if sys.argv[1:] else 1_000_000
+    uneven = np.random.default_rng(0).uniform(0.5, 2, n_rows)
     print("| Family | States | Score, ns a row | With information, ns a row | Whole fit, s |")
     print("|---|---|---|---|---|")
     for r in (2, 4):
         normal = None
-        for family in families(r):
-            seconds = timings(family, n_rows)
+        cases = [(family.name, family, None) for family in families(r)]
+        cases += [(f"{n}, exposure", f, uneven) for n, f, _ in cases if f.takes == "exposure"]
+        for name, family, exposure in cases:
+            seconds = timings(family, n_rows, exposure)
             normal = seconds if normal is None else normal
             shown = seconds * [1e9 / n_rows, 1e9 / n_rows, 1]
             cells = (f"{x:.3g} ({x0:.1f}×)" for x, x0 in zip(shown, seconds / normal, strict=True))
-            print(f"| {family.name} | {r} | {' | '.join(cells)} |", flush=True)
+            print(f"| {name} | {r} | {' | '.join(cells)} |", flush=True)

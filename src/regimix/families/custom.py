@@ -95,9 +95,9 @@ class CustomFamily(Univariate):
         outer, hessian = np.moveaxis(means[..., k:].reshape(*tables.shape[:-1], 2, k, k), -3, 0)
         unit = (outer + abs(hessian)).diagonal(axis1=-2, axis2=-1).clip(1e-300) ** -0.5
         outer, hessian = (x * unit[..., None] * unit[..., None, :] for x in (outer, hessian))
-        sizes, axes = np.linalg.eigh(np.nan_to_num(-hessian - outer))
+        sizes, axes = np.linalg.eigh(np.nan_to_num(-hessian - outer).clip(-1e9, 1e9))
         information = np.nan_to_num(outer) + axes * sizes.clip(1e-9)[..., None, :] @ axes.mT
-        step = unit * np.linalg.solve(information, (unit * means[..., :k])[..., None])[..., 0]
+        step = unit * np.vecdot(np.linalg.pinv(information), (unit * means[..., :k])[..., None, :])
         low, high = bounds_of(self.entries)
         return tables + step.clip(0.8 * (low - tables), 0.8 * (high - tables))
 
