@@ -1,10 +1,10 @@
-"""Time one pass of each family against the normal's: python benchmarks/families.py [ROWS]
+"""Time one pass of each family against the normal's.
 
 A pass is the exact forward and backward recursions on one thread. "score" gives the log-likelihood
 and its gradient, as an EM step needs; "information" adds the observed information.
 """
 
-import sys
+import argparse
 import time
 import warnings
 from typing import ClassVar
@@ -52,7 +52,7 @@ def families(r):
     ]
 
 
-def fastest(function, budget=0.25):
+def fastest(function, budget=0.15):
     """The best of at least two runs, since the first may compile."""
     times = []
     while len(times) < 2 or sum(times[1:]) < budget:
@@ -78,18 +78,22 @@ def timings(family, n_rows, exposure=None):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--states", type=int, default=2)
+    n_rows, n_states = vars(parser.parse_args()).values()
     warnings.simplefilter("ignore", rx.FitWarning)
-    n_rows = int(float(sys.argv[1])) if sys.argv[1:] else 1_000_000
+
     uneven = np.random.default_rng(0).uniform(0.5, 2, n_rows)
-    print("| Family | States | Score, ns a row | With information, ns a row | Whole fit, s |")
-    print("|---|---|---|---|---|")
-    for r in (2, 4):
-        normal = None
-        cases = [(family.name, family, None) for family in families(r)]
-        cases += [(f"{n}, exposure", f, uneven) for n, f, _ in cases if f.takes == "exposure"]
-        for name, family, exposure in cases:
-            seconds = timings(family, n_rows, exposure)
-            normal = seconds if normal is None else normal
-            shown = seconds * [1e9 / n_rows, 1e9 / n_rows, 1]
-            cells = (f"{x:.3g} ({x0:.1f}×)" for x, x0 in zip(shown, seconds / normal, strict=True))
-            print(f"| {name} | {r} | {' | '.join(cells)} |", flush=True)
+    cases = [(family.name, family, None) for family in families(n_states)]
+    cases += [
+        (f"{name}, with exposure", f, uneven) for name, f, _ in cases if f.takes == "exposure"
+    ]
+    rounds = [[timings(f, n_rows, exposure) for _, f, exposure in cases] for _ in range(2)]
+    best = np.min(rounds, axis=0) * [1e9 / n_rows, 1e9 / n_rows, 1]
+    print(
+        "| Family | Score, ns a row | With information, ns a row | Whole fit, s |\n|---|---|---|---|"
+    )
+    for (name, _, _), row in zip(cases, best, strict=True):
+        cells = (f"{x:.3g} ({x / normal:.1f}×)" for x, normal in zip(row, best[0], strict=True))
+        print(f"| {name} | {' | '.join(cells)} |")

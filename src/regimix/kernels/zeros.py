@@ -4,13 +4,22 @@ Leaving out the lane axis, `zero` (steps,) is 1, 0 or NaN, `mass` is (r, 1) and 
 is log g. If g is not `discrete`, it gives a zero no probability.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..arrays import Floats
-from .compiler import kernel
-from .lanes import every_lane, from_log, lanes
+from .compiler import kernel, shared
+from .lanes import any_lane, every_lane, from_log, lanes
 
 _LEAST = 1e-100  # keeps the derivatives finite at a mass of exactly 0 or 1
+
+
+@shared
+def _is_new(zero: Any, log_g: Any, known: Any) -> Any:
+    """Whether some lane's zero has another log g than its last. In rows of one size, none has."""
+    change = np.where(zero > 0, log_g - known, 0.0)
+    return any_lane(change * change > 0)
 
 
 @kernel
@@ -20,12 +29,13 @@ def add_mixed(
     """Add log f to `out`, or overwrite it if `first`."""
     for j in range(len(mass)):
         p = lanes(mass)[j, 0]
-        log_p, log_rest = np.log(p), np.log(1 - p)
+        at_zero, log_rest, known = np.log(p), np.log(1 - p), every_lane(1.0)
         for t in range(len(zero)):
-            z, log_g, at_zero = lanes(zero)[t], lanes(inner)[j, t], log_p
-            if discrete:
-                mixed = np.log(p + (1 - p) * from_log(log_g, "linear"))
-                at_zero = np.where(p > 0, mixed, log_g)  # without the mass, g may underflow
+            z, log_g = lanes(zero)[t], lanes(inner)[j, t]
+            if discrete and _is_new(z, log_g, known):
+                known = np.where(z > 0, log_g, known)
+                mixed = np.log(p + (1 - p) * from_log(known, "linear"))
+                at_zero = np.where(p > 0, mixed, known)  # without the mass, g may underflow
             term = np.where(z == z, np.where(z > 0, at_zero, log_rest + log_g), 0.0)
             lanes(out)[j, t] = term if first else term + lanes(out)[j, t]
 
@@ -45,11 +55,13 @@ def attribute(
     `sums` (3, r) gets the weighted sums of that score, of 1 and of the score's square.
     """
     for j in range(len(mass)):
-        p = lanes(mass)[j, 0]
-        total = seen = squares = every_lane(0.0)
+        p, known = lanes(mass)[j, 0], every_lane(1.0)
+        g = total = seen = squares = every_lane(0.0)
         for t in range(len(zero)):
             z, weight = lanes(zero)[t], lanes(weights)[j, t]
-            g = from_log(lanes(inner)[j, t], "linear") if discrete else every_lane(0.0)
+            if discrete and _is_new(z, lanes(inner)[j, t], known):
+                known = np.where(z > 0, lanes(inner)[j, t], known)
+                g = from_log(known, "linear")
             inverse = 1 / np.maximum(np.where(z > 0, p + (1 - p) * g, 1 - p), _LEAST)
             slope = np.where(z == z, np.where(z > 0, 1 - g, -1.0) * inverse, 0.0)
             lanes(score)[j, t] = slope
