@@ -86,14 +86,11 @@ if __name__ == "__main__":
 
     uneven = np.random.default_rng(0).uniform(0.5, 2, n_rows)
     cases = [(family.name, family, None) for family in families(n_states)]
-    cases += [
-        (f"{name}, with exposure", f, uneven) for name, f, _ in cases if f.takes == "exposure"
-    ]
+    cases += [(f"{n}, with exposure", f, uneven) for n, f, _ in cases if f.takes == "exposure"]
     rounds = [[timings(f, n_rows, exposure) for _, f, exposure in cases] for _ in range(2)]
     best = np.min(rounds, axis=0) * [1e9 / n_rows, 1e9 / n_rows, 1]
-    print(
-        "| Family | Score, ns a row | With information, ns a row | Whole fit, s |\n|---|---|---|---|"
-    )
+    print("| Family | Score, ns a row | With information, ns a row | Whole fit, s |")
+    print("|---|---|---|---|")
     for (name, _, _), row in zip(cases, best, strict=True):
         cells = (f"{x:.3g} ({x / normal:.1f}×)" for x, normal in zip(row, best[0], strict=True))
         print(f"| {name} | {' | '.join(cells)} |")
