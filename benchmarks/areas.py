@@ -16,7 +16,7 @@ from scipy.special import stdtrit
 import regimix as rx
 from regimix.imagery import areas, classify, reference, tables
 
-MAPS = 10  # of each kind, which the draws take in turn
+MAPS = 5  # of each kind, which the draws take in turn
 
 
 def classified(statistics, crop, labelled=None, seed=0):
@@ -59,10 +59,10 @@ def study(statistics, crop, maps, size, design, draws):
     }
 
 
-def main(path, draws, own):
+def main(path, draws, own, counts):
     pixels = pd.read_csv(path)
     crop, rows = pixels.groupby("field")["croptype"].first().to_numpy(), {}
-    for bands in (48, 6):
+    for bands in counts:
         values = pixels.filter(regex=r"^b\d\d$").iloc[:, :bands]
         statistics, rng = rx.GroupStatistics.of(values, pixels["field"]), np.random.default_rng(1)
         picks = [rng.choice(len(crop), 40, replace=False) for _ in range(MAPS)]
@@ -87,7 +87,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pixels")
     parser.add_argument("--draws", type=int, default=500)
+    parser.add_argument("--bands", type=int, nargs="+", default=[48, 6], help="the first so many")
     parser.add_argument("--own", action="store_true", help="fit a map to each sample's own labels")
     given = parser.parse_args()
     warnings.simplefilter("ignore", rx.FitWarning)
-    main(given.pixels, given.draws, given.own)
+    main(given.pixels, given.draws, given.own, given.bands)

@@ -1,6 +1,6 @@
 """Read a vector file, and bring its shapes to the scene's pixel coordinates."""
 
-import io
+import errno
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -70,20 +70,22 @@ class Parcels:
         kind = {_POLYGON: "Polygon", _MULTIPOLYGON: "MultiPolygon"}.get(kinds.max())
         if not np.isin(kinds, (-1, _POLYGON, _MULTIPOLYGON)).all():
             kind = "Unknown"
-        made = io.BytesIO()  # on a full disk, GDAL would leave parts out and say nothing
-        pyogrio.write_arrow(
-            table.append_column("geom", pyarrow.array(shapely.to_wkb(shapes), pyarrow.binary())),
-            made,
-            driver="GPKG",
-            layer="fields",
-            geometry_name="geom",
-            geometry_type=f"{kind} Z"
-            if kind != "Unknown" and shapely.has_z(shapes).any()
-            else kind,
-            crs=self.crs,
-            dataset_options={"VERSION": "1.3"},  # GDAL before 3.7 warns about later ones
-        )
-        path.write_bytes(made.getbuffer())
+        try:
+            pyogrio.write_arrow(
+                table.append_column(
+                    "geom", pyarrow.array(shapely.to_wkb(shapes), pyarrow.binary())
+                ),
+                path,
+                layer="fields",
+                geometry_name="geom",
+                geometry_type=f"{kind} Z"
+                if kind != "Unknown" and shapely.has_z(shapes).any()
+                else kind,
+                crs=self.crs,
+                dataset_options={"VERSION": "1.3"},  # GDAL before 3.7 warns about later ones
+            )
+        except (DataLayerError, DataSourceError) as error:
+            raise OSError(errno.EIO, f"{path.name} was not written ({error})") from None
 
     def column(self, name: str) -> pd.Series:
         if name not in self.attributes.column_names:

@@ -16,7 +16,7 @@ from .rasters import Raster, quietly
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 PerBand = float | Sequence[float] | None
 
-_WINDOW_VALUES = 4_000_000
+_WINDOW_VALUES = 8_000_000
 
 
 class Scene:
