@@ -28,6 +28,7 @@ from regimix.imagery.gather import gather
 from regimix.imagery.grid import Grid
 from regimix.imagery.parcels import Parcels
 from regimix.imagery.rasters import quietly
+from regimix.imagery.runs import Runs
 from regimix.imagery.training import read_labels
 
 POOL = Threads(2)
@@ -36,6 +37,7 @@ POOL = Threads(2)
 @pytest.fixture
 def farm(tmp_path, monkeypatch):
     monkeypatch.setattr("regimix.imagery.scene._WINDOW_VALUES", 4 * 64 * 13)  # so fields are cut
+    monkeypatch.setattr("regimix.imagery.parcels._BATCH", 3)
     with quietly():
         yield Farm(tmp_path)
 
@@ -49,6 +51,11 @@ def statistics_of(scene, path, edge=0, threads=POOL):
     return gather(scene, parcels_of(path, scene), edge, threads, lambda share: None).statistics
 
 
+def filled(shapes, height, width):
+    runs = scanlines.fill(shapes, Grid(None, Affine.identity(), height, width))
+    return scanlines.settle_overlaps(Runs.join([runs]), shapely.area(shapes))
+
+
 def painted(fields, grid):
     return fields.runs.paint(Window(0, 0, grid.width, grid.height))
 
@@ -60,7 +67,7 @@ def test_polygons_cover_the_pixels_that_gdal_gives_them(seed):
         shapely.MultiPoint(rng.uniform(-10, 90, 2) + rng.normal(0, 7, (5, 2))) for _ in range(40)
     ]
     shapes = shapely.difference(shapely.buffer(blobs, 4, quad_segs=2), shapely.buffer(blobs, 1.5))
-    runs, shared, lost = scanlines.fill(shapes, Grid(None, Affine.identity(), 70, 83), POOL)
+    runs, shared, lost = filled(shapes, 70, 83)
 
     with quietly():
         masks = np.array([rasterio.features.rasterize([shape], (70, 83)) > 0 for shape in shapes])
@@ -76,7 +83,7 @@ def test_polygons_cover_the_pixels_that_gdal_gives_them(seed):
 def test_neighbours_that_meet_on_pixel_centres_neither_overlap_nor_leave_gaps():
     corners = shapely.MultiPoint(np.mgrid[-0.5:21:3, -0.5:21:3].reshape(2, -1).T)
     triangles = shapely.get_parts(shapely.delaunay_triangles(corners))
-    runs, shared, _ = scanlines.fill(triangles, Grid(None, Affine.identity(), 20, 20), POOL)
+    runs, shared, _ = filled(triangles, 20, 20)
     assert not shared.any()
     assert runs.pixels(len(triangles)).sum() == 400
 

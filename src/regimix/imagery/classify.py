@@ -128,6 +128,8 @@ def _select(statistics: GroupStatistics, bands: Sequence[Hashable]) -> GroupStat
     rows = np.flatnonzero(~np.isnan(statistics.mean[:, at]).all(axis=1))
     if not len(rows):
         raise ValueError("The bands do not vary over the fields. Check the files and their masks.")
+    if len(rows) == len(statistics) and tuple(bands) == statistics.columns:
+        return statistics  # and spare a large copy
     arrays = statistics.mean[np.ix_(rows, at)], statistics.scatter[np.ix_(rows, at, at)]
     ids = statistics.ids[rows]
     return GroupStatistics.trusted(statistics.count[rows], *arrays, ids=ids, columns=bands)

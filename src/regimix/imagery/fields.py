@@ -12,7 +12,7 @@ from rasterio.windows import Window
 
 from ..arrays import Array, Floats
 from ..engines import Threads
-from . import scanlines
+from . import outlines
 from .grid import Grid
 from .parcels import Parcels
 from .rasters import Raster
@@ -77,30 +77,20 @@ class Fields:
         cls, parcels: Parcels, id_column: str | None, grid: Grid, threads: Threads, notes: list[str]
     ) -> "Fields":
         ids = _ids(parcels, id_column, notes)
-        shapes = parcels.in_pixels(grid, notes)
-        extent = np.nan_to_num(shapely.area(shapes))
-        solid = extent > 0
-        if not solid.any():
+        runs, extent, hectares, shared = outlines.lay_out(parcels, grid, threads, notes)
+        if not extent.any():
             raise ValueError(f"{parcels.path} has no polygons. Points can serve as `training`.")
-        runs, shared, lost = scanlines.fill(shapes, grid, threads)
         if shared.any():
             notes.append(
                 f"{np.count_nonzero(shared):,} parcels overlap ({some(ids[shared > 0])}). "
                 "The ground that they share counts once, for the smallest of them."
             )
-            extent = np.where(
-                lost > 0, (extent - lost).clip(0) * (runs.pixels(len(ids)) > 0), extent
-            )
-        hectares = extent * (grid.even_hectares or 1)
-        if grid.even_hectares is None:
-            centres = shapely.get_coordinates(shapely.centroid(shapes[solid]))
-            hectares[solid] *= grid.hectares(*centres.T)
         return cls(ids, runs, extent, hectares, parcels, shared.astype(int))
 
     def points(self, positions: Array, grid: Grid) -> Floats:
         """A (column, row) well inside each of these fields, (2, fields)."""
         if self.parcels:
-            inside = shapely.point_on_surface(self.parcels.in_pixels(grid, [])[positions])
+            inside = shapely.point_on_surface(outlines.in_pixels(self.parcels, positions, grid)[0])
             return shapely.get_coordinates(inside).T
         runs = self.runs.take(np.isin(self.runs.field, positions))
         middle = pd.Series(runs.row).groupby(runs.field).transform("mean")
@@ -144,4 +134,4 @@ def _ids(parcels: Parcels, column: str | None, notes: list[str]) -> pd.Index:
                 f"({some(ids[ids.duplicated() | ids.isna()])}). Choose one of distinct ids."
             )
     notes.append(f"Numbered the parcels from 1, in the order of {parcels.path.name}.")
-    return pd.RangeIndex(1, len(parcels.shapes) + 1, name="field")
+    return pd.RangeIndex(1, len(parcels) + 1, name="field")

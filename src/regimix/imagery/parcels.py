@@ -1,4 +1,4 @@
-"""Read a vector file, and bring its shapes to the scene's pixel coordinates."""
+"""Read a vector layer, and write it back with the results."""
 
 import errno
 from dataclasses import dataclass
@@ -8,25 +8,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow
+import pyarrow.compute
 import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
-from rasterio.crs import CRS
 
 from ..arrays import Array
-from .grid import Grid
 
-_POLYGON, _MULTIPOLYGON = shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON
+_BATCH = 2000
+_KINDS = {3: "Polygon", 6: "MultiPolygon", 1003: "Polygon Z", 1006: "MultiPolygon Z"}  # WKB's codes
+_FIRST_CURVE = 8
 
 
 @dataclass(frozen=True)
 class Parcels:
-    """A layer as it was read, to be written back with the results."""
+    """Shapes stay as WKB and are parsed in batches, as shapely's objects are five times larger."""
 
     path: Path
     attributes: Any  # an Arrow table
-    shapes: Array
+    wkb: Any  # an Arrow column
     crs: str | None
+
+    def __len__(self) -> int:
+        return len(self.wkb)
 
     @classmethod
     def read(cls, path: Path, layer: str | None = None) -> "Parcels | None":
@@ -45,47 +49,23 @@ class Parcels:
         source, layer = path.absolute(), layer or layers[0]
         try:
             meta, table = pyogrio.read_arrow(source, layer=layer)
-            name = meta["geometry_name"] or "wkb_geometry"
-            shapes = shapely.from_wkb(table[name].to_numpy(), on_invalid="ignore")
-        except NotImplementedError:  # shapely has no curves, and the slower reader straightens them
-            shapes = shapely.from_wkb(pyogrio.raw.read(source, layer=layer, columns=[])[2])
+            wkb = table[name := meta["geometry_name"] or "wkb_geometry"]
+            if any(kind % 1000 >= _FIRST_CURVE for kind in _kinds(wkb)):
+                straightened = pyogrio.raw.read(source, layer=layer, columns=[])[2]
+                wkb = pyarrow.chunked_array([_encoded(shapely.from_wkb(straightened))])
         except (DataLayerError, DataSourceError, OSError) as error:
             raise _unreadable(path, error) from None
-        if not len(shapes):
+        if not len(wkb):
             raise ValueError(f"{path} is empty. Give a file with a polygon for each field.")
-        return cls(path, table.drop_columns(name), shapes, meta["crs"])
+        return cls(path, table.drop_columns(name), wkb, meta["crs"])
 
-    def write(self, path: Path, results: pd.DataFrame) -> None:
-        """A GeoPackage of `results`, and then the attributes, which give way if a name is taken."""
-        table = pyarrow.Table.from_pandas(results, preserve_index=False)
-        for name, values in zip(self.attributes.column_names, self.attributes.columns, strict=True):
-            if name == "field" and np.array_equal(values, results[name]):
-                continue
-            while name.lower() in ["fid", "geom", *map(str.lower, table.column_names)]:
-                name = f"parcel_{name}"
-            table = table.append_column(name, values)
-        shapes, kinds = self.shapes.copy(), shapely.get_type_id(self.shapes)
-        if (kinds == _MULTIPOLYGON).any():  # a layer should hold one kind of shape
-            shapes[kinds == _POLYGON] = shapely.multipolygons(shapes[kinds == _POLYGON, None])
-        kind = {_POLYGON: "Polygon", _MULTIPOLYGON: "MultiPolygon"}.get(kinds.max())
-        if not np.isin(kinds, (-1, _POLYGON, _MULTIPOLYGON)).all():
-            kind = "Unknown"
-        try:
-            pyogrio.write_arrow(
-                table.append_column(
-                    "geom", pyarrow.array(shapely.to_wkb(shapes), pyarrow.binary())
-                ),
-                path,
-                layer="fields",
-                geometry_name="geom",
-                geometry_type=f"{kind} Z"
-                if kind != "Unknown" and shapely.has_z(shapes).any()
-                else kind,
-                crs=self.crs,
-                dataset_options={"VERSION": "1.3"},  # GDAL before 3.7 warns about later ones
-            )
-        except (DataLayerError, DataSourceError) as error:
-            raise OSError(errno.EIO, f"{path.name} was not written ({error})") from None
+    def batches(self) -> list[Array]:
+        return np.split(np.arange(len(self)), range(_BATCH, len(self), _BATCH))
+
+    def shapes(self, positions: Array) -> Array:
+        """None stands for a shape that is missing or beyond repair."""
+        span = self.wkb[positions.min() : positions.max() + 1].to_numpy()
+        return shapely.from_wkb(span[positions - positions.min()], on_invalid="ignore")
 
     def column(self, name: str) -> pd.Series:
         if name not in self.attributes.column_names:
@@ -93,32 +73,47 @@ class Parcels:
             raise ValueError(f'{self.path} has no column "{name}". Its columns are: {present}.')
         return pd.Series(self.attributes[name].to_pylist(), dtype=object, name=name)
 
-    def in_pixels(self, grid: Grid, notes: list[str]) -> Array:
-        """Valid shapes, whose x is a column of `grid` and whose y is a row."""
-        name, crs = self.path.name, self.crs and CRS.from_user_input(self.crs)
-        if grid.differs_from(crs):
-            notes.append(f"Reprojected {name} from {_short(crs)} to {_short(grid.crs)}.")
-        elif bool(crs) != bool(grid.crs):
-            lacking = "the scene" if crs else name
-            notes.append(f"Took {name} and the scene to share a CRS, as {lacking} states none.")
-        shapes = shapely.transform(self.shapes, lambda xy: grid.pixels_at(xy.T, crs).T)
-        broken = ~shapely.is_valid(shapes) & ~shapely.is_missing(shapes)
-        broken |= shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION
-        if broken.any():  # a ring that crosses itself would have the wrong area
-            shapes[broken] = shapely.buffer(shapely.make_valid(shapes[broken]), 0)
-            notes.append(f"Repaired {broken.sum():,} invalid polygon(s) of {name}.")
-        if not shapely.intersects(shapely.box(0, 0, grid.width, grid.height), shapes).any():
-            raise ValueError(
-                f"Nothing in {name} overlaps the scene, whose corner is at "
-                f"({grid.transform.c:.7g}, {grid.transform.f:.7g}) in {_short(grid.crs)}. Check "
-                f"that they cover the same place, and that {name} is truly in {_short(crs)}."
+    def write(self, path: Path, results: pd.DataFrame) -> None:
+        """A GeoPackage of `results`, and then the attributes, which give way if a name is taken."""
+        table = pyarrow.Table.from_pandas(results, preserve_index=False, nthreads=1)
+        for name, values in zip(self.attributes.column_names, self.attributes.columns, strict=True):
+            if name == "field" and np.array_equal(values, results[name]):
+                continue
+            while name.lower() in ["fid", "geom", *map(str.lower, table.column_names)]:
+                name = f"parcel_{name}"
+            table = table.append_column(name, values)
+        wkb, kinds = self.wkb, _kinds(self.wkb)
+        if kinds in ({3, 6}, {1003, 1006}):  # as in a Shapefile, but a layer should hold one kind
+            parts = [_encoded(_as_multipolygons(self.shapes(batch))) for batch in self.batches()]
+            wkb, kinds = pyarrow.chunked_array(parts), {max(kinds)}
+        try:
+            pyogrio.write_arrow(
+                table.append_column("geom", wkb),
+                path,
+                layer="fields",
+                geometry_name="geom",
+                geometry_type=_KINDS.get(max(kinds), "Unknown") if len(kinds) == 1 else "Unknown",
+                crs=self.crs,
+                dataset_options={"VERSION": "1.3"},  # older releases of GDAL warn about later ones
             )
-        return shapes
+        except (DataLayerError, DataSourceError) as error:
+            raise OSError(errno.EIO, f"{path.name} was not written ({error})") from None
+
+
+def _kinds(wkb: Any) -> set[int]:
+    codes = pyarrow.compute.binary_slice(wkb, 1, 5).drop_null().unique()
+    return {int.from_bytes(code, "little") for code in codes.to_pylist()}
+
+
+def _encoded(shapes: Array) -> Any:
+    return pyarrow.array(shapely.to_wkb(shapes, flavor="iso"), pyarrow.binary())
+
+
+def _as_multipolygons(shapes: Array) -> Array:
+    single = shapely.get_type_id(shapes) == shapely.GeometryType.POLYGON
+    shapes[single] = shapely.multipolygons(shapes[single, None])
+    return shapes
 
 
 def _unreadable(path: Path, error: Exception) -> ValueError:
     return ValueError(f"{path} cannot be read: {str(error).rstrip('.')}. Export it again.")
-
-
-def _short(crs: Any) -> str:
-    return ":".join(crs.to_authority() or ["a custom CRS"]) if crs else "the same coordinates"

@@ -4,29 +4,15 @@ import numpy as np
 import shapely
 
 from ..arrays import Array, Floats
-from ..engines import Threads
 from .grid import Grid
 from .runs import Runs, place, spread
 
-_BATCH = 2000  # polygons
 
+def fill(shapes: Array, grid: Grid) -> Runs:
+    """Along a row's centre line, a shape's edges lead in and out by turns.
 
-def fill(shapes: Array, grid: Grid, threads: Threads) -> tuple[Runs, Floats, Floats]:
-    """The runs of `shapes`, which are in pixel coordinates. The smaller wins where they overlap.
-
-    Also gives the number of pixels that each shape shares, and the number of these that it loses.
+    The shapes are in pixel coordinates. Their runs are not yet in order, and may overlap.
     """
-
-    def batch(first: int) -> Runs:
-        runs = _crossings(shapes[first : first + _BATCH], grid)
-        return runs._replace(field=runs.field + np.int32(first))
-
-    runs = Runs.join(threads.map(batch, range(0, len(shapes), _BATCH)))
-    return _settle_overlaps(runs, shapely.area(shapes))
-
-
-def _crossings(shapes: Array, grid: Grid) -> Runs:
-    """Along a row's centre line, a shape's edges lead in and out by turns."""
     polygons, owner = shapely.get_parts(shapes, return_index=True)
     rings, polygon = shapely.get_rings(polygons, return_index=True)
     points, ring = shapely.get_coordinates(rings, return_index=True)
@@ -51,7 +37,8 @@ def _first_centre(y: Floats, height: int) -> Array:
     return np.ceil(y - 0.5).clip(0, height).astype(np.intp)
 
 
-def _settle_overlaps(runs: Runs, size: Floats) -> tuple[Runs, Floats, Floats]:
+def settle_overlaps(runs: Runs, size: Floats) -> tuple[Runs, Floats, Floats]:
+    """The smaller field wins. Also gives the pixels that each shares, and those that it loses."""
     tangled = np.zeros(len(runs.row), bool)
     tangled[:-1] = (runs.stop[:-1] > runs.start[1:]) & (runs.row[:-1] == runs.row[1:])
     if not tangled.any():

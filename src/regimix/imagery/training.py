@@ -1,18 +1,18 @@
 """The fields' known classes: from a column of the parcels, or from a file of their own."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import shapely
 from rasterio.windows import Window
 
 from ..arrays import Array
 from ..engines import Threads
 from ..io import categories, read_columns
-from . import scanlines
 from .fields import Fields, some
+from .outlines import lay_out
 from .parcels import Parcels
 from .runs import NONE, Runs
 from .scene import Scene
@@ -43,9 +43,10 @@ def read_labels(
         return labels
     if parcels := Parcels.read(path):
         named = as_labels(parcels.column(column), missing, notes)
-        shapes = parcels.in_pixels(scene.grid, notes)
-        shapes[pd.isna(named)] = None
-        zones = scanlines.fill(_with_area(shapes), scene.grid, threads)[0]
+        if not len(known := np.flatnonzero(pd.notna(named))):
+            raise ValueError(f'Column "{column}" of {path} is blank. Choose another with `label`.')
+        named, parcels = named[known], replace(parcels, wkb=parcels.wkb.take(known))
+        zones = lay_out(parcels, scene.grid, threads, notes, points=True).runs
     else:
         raster = Fields.from_raster(path, scene, threads, notes)
         named, zones = as_labels(raster.ids.to_series(name=path.name), missing, notes), raster.runs
@@ -66,15 +67,6 @@ def as_labels(column: pd.Series, missing: Sequence[str], notes: list[str]) -> Ar
     whole = (int(x) if isinstance(x, float) and x.is_integer() else x for x in column.tolist())
     cells = [None if pd.isna(x) else str(x).strip() or None for x in whole]
     return categories(pd.Series(cells, dtype=object, name=column.name), notes, missing).to_numpy()
-
-
-def _with_area(shapes: Array) -> Array:
-    """A point stands for the pixel that it lies in."""
-    points = shapely.get_type_id(shapes) == shapely.GeometryType.POINT
-    points &= ~shapely.is_empty(shapes)
-    x, y = np.floor(shapely.get_coordinates(shapes[points])).T
-    shapes[points] = shapely.box(x, y, x + 1, y + 1)
-    return shapes
 
 
 def _overlaps(fields: Runs, zones: Runs, scene: Scene, threads: Threads) -> pd.DataFrame:
