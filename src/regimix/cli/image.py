@@ -93,7 +93,7 @@ def image(
     as_json: options.Json = False,
     seed: options.Seed = 0,
     threads: Annotated[
-        int | None, Option(metavar="N", min=1, help="One for each core, up to 6.")
+        int | None, Option(metavar="N", min=1, help="One for each core, up to 4.")
     ] = None,
 ) -> None:
     """Map the classes of a scene's fields, and measure their areas.

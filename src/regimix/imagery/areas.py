@@ -13,8 +13,8 @@ from .tables import codes
 
 NO_INTERVAL = (
     "The areas are those on the map, whose errors bias them. An interval needs the true class of "
-    "a random sample of fields: draw one with the option `sample`, fill in sample.csv, and give it as "
-    "`reference`."
+    "a random sample of fields: draw one with the option `sample`, fill in sample.csv, and give "
+    "it as `reference`."
 )
 
 

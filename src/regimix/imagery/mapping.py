@@ -22,7 +22,7 @@ from .scene import Files, Scene
 from .segments import segment
 from .training import read_labels
 
-_MOST_THREADS = 6  # by default, as each takes up to 70 MB on a large scene
+_MOST_THREADS = 4  # by default, as each takes up to 70 MB on a large scene
 _OF_FIT = "In the model, whose classes count from 0: {}"
 
 File = str | os.PathLike[str]
@@ -66,7 +66,7 @@ def map_fields(
     sample: draw this many fields at random, by `design`, for someone to identify.
     reference: that sample, filled in. It gives the areas their intervals, at `level`.
     out: write the results to this folder. Files already there are kept unless `overwrite`.
-    threads: by default one for each core, up to six. The results do not depend on it.
+    threads: by default one for each core, up to four. The results do not depend on it.
     """
     labelled = label is not None or training is not None
     if model is None and classes is None and not labelled:
