@@ -144,6 +144,9 @@ def test_a_binomial_keeps_only_a_fixed_number_of_trials():
         ([1, 2], "poisson", {"exposure": [1, 0]}, "is 2 in row 2, but `exposure=` is only 0"),
         ([1, 2], "poisson", {"exposure": [1, np.nan]}, "row 2, but `exposure=` is missing"),
         (pd.Series([1, 2]), "poisson", {"exposure": pd.Series([1, 2], [1, 0])}, "indexes"),
+        (np.eye(3, 1001), "mvnormal", {}, "the limit"),
+        (np.eye(3), "mvnormal", {}, "only 3 rows"),
+        (np.outer(range(30), range(1, 13)), "mvnormal", {}, '"9" and 2 more are collinear'),
         ([1, 2], "frechet", {}, "define its class first"),
     ],
 )

@@ -18,6 +18,8 @@ from .laws import Law
 from .normal import Normal, lost_in_rounding
 
 _SINGULAR = 1e-12  # an eigenvalue of a correlation matrix this small is rounding
+_MOST_COLUMNS, _MOST_DIAGONAL = 1000, 2500  # past these, no model's parameters are within its limit
+_MOST_NAMED = 10
 
 
 class _Prepared(NamedTuple):
@@ -80,6 +82,12 @@ class MVNormal(Family):
 
     @classmethod
     def pooled(cls, columns: list[Column], diagonal: bool = False) -> Self:
+        if len(columns) > (_MOST_DIAGONAL if diagonal else _MOST_COLUMNS):
+            raise ValueError(
+                f'The data has {len(columns):,} columns, and the limit for "mvnormal" is '
+                f'{_MOST_COLUMNS:,}, or {_MOST_DIAGONAL:,} with covariance="diagonal". Check that '
+                "each row is an observation, or reduce the columns, as by principal components."
+            )
         mean, sd = np.array([Normal.pooled([column]).table[0] for column in columns]).T
         if not diagonal:
             _refuse_collinear([column.numbers() for column in columns], mean, sd)
@@ -239,6 +247,11 @@ def singular(cov: Floats, below: float = _SINGULAR) -> Flags:
 
 
 def _refuse_collinear(columns: list[Column], mean: Floats, sd: Floats) -> None:
+    if (n_rows := len(columns[0].values)) <= len(columns):
+        raise ValueError(
+            f"With only {n_rows} rows, {len(columns)} columns are collinear, so the likelihood has "
+            'no maximum. Use more rows than columns, or covariance="diagonal".'
+        )
     for values in thinned_then_whole([column.values for column in columns]):
         rows = (np.column_stack(values) - mean) / sd
         rows = rows[~np.isnan(rows).any(axis=1)]
@@ -248,7 +261,9 @@ def _refuse_collinear(columns: list[Column], mean: Floats, sd: Floats) -> None:
         if spreads[0] > _SINGULAR:
             return
     involved = np.flatnonzero(abs(directions[:, spreads <= _SINGULAR]).max(axis=1) > 1e-4)
-    names = ", ".join(f'"{c if columns[c].name is None else columns[c].name}"' for c in involved)
+    named = [f'"{c if columns[c].name is None else columns[c].name}"' for c in involved]
+    more = len(named) - _MOST_NAMED
+    names = ", ".join(named[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
     raise ValueError(
         f"Columns {names} are collinear: one follows from the others, so the likelihood has no "
         'maximum. Leave one out, or use covariance="diagonal".'
