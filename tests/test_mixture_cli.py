@@ -38,7 +38,7 @@ def test_it_gives_the_librarys_fit(command):
     "line",
     [
         f"{PIXELS} --label crop",
-        "mixture pixels.csv --column hits --trials tries --family binomial --group field --classes 2",
+        "mixture pixels.csv --column hits --trials tries --family binomial --classes 2",
         "mixture pixels.csv --column b1 --classes 2",
     ],
 )

@@ -289,6 +289,24 @@ def test_a_large_model_with_fewer_labelled_groups_than_columns(tmp_path):
     assert rx.load(tmp_path / "fit.json").model == fit.model
 
 
+def test_single_rows_with_fewer_labels_than_columns():
+    rng, d = np.random.default_rng(0), 24
+    truth = rx.Mixture(rx.MVNormal(rng.normal(size=(3, d)), np.eye(d)), [0.3, 0.3, 0.4])
+    y, _, classes = truth.simulate(60, seed=1)
+    y[rng.random(y.shape) < 0.01] = np.nan
+    fit = rx.fit_mixture(y, labels=np.where(np.arange(60) < 15, classes, np.nan))
+    assert (fit.groups["class"] == classes).mean() > 0.9
+
+
+def test_a_start_is_matched_to_the_labels_by_name():
+    y, groups, crops, labels = labelled(3)
+    family = rx.FieldEffect(CENTRES, np.zeros((2, 2)), np.eye(2))
+    start = rx.Mixture(family, [0.3, 0.3, 0.4], ["wheat", "corn", "soy"])
+    assert_array_equal(rx.fit_mixture(y, start=start, groups=groups).groups["class"], crops)
+    fit = rx.fit_mixture(y, start=start, groups=groups, labels=labels)
+    assert_array_equal(fit.groups["class"], crops)
+
+
 def test_a_large_model_reaches_the_closed_form():
     rng, d = np.random.default_rng(0), 32
     truth = rx.Mixture(rx.MVNormal([[0] * d, [1] * d], np.eye(d)), [0.5, 0.5])

@@ -109,7 +109,9 @@ def test_weighted_and_penalised_field_effect(name):
     model, y, groups, _ = shuffled(EFFECTS[name], "by group")
     plain_one, labels = objective_of(model, y, groups), np.resize([0, -1, 1, -1, -1], len(SIZES))
     passes = replace(plain_one.passes, labels=labels).weighted(np.where(labels < 0, 0.3, 1.0))
-    objective = Likelihood(plain_one.layout, passes, Prior(model.emission, 5, np.eye(3)))
+    objective = Likelihood(
+        plain_one.layout, passes, Prior(model.emission.normal, 5, np.eye(3), name == "shared")
+    )
     check_derivatives(objective, model.point)
     points, reached = model.point[None], []
     for _ in range(300):

@@ -32,9 +32,9 @@ def conclusion(
 ) -> MixtureFit:
     """`groups` are all of the data's, empty ones too."""
     n_params, is_likelihood = solution.constraints.n_free, solution.objective.passes.credit is None
-    if not is_likelihood and cov_type not in (None, "sandwich"):
-        raise ValueError('The default labelled fit is weighted, so it needs cov_type="sandwich".')
-    cov_type = cov_type or ("sandwich" if groups.rows.max() > 1 else "observed")
+    cov_type = cov_type or (
+        "sandwich" if groups.rows.max() > 1 or not is_likelihood else "observed"
+    )
     if solution.objective.layout.is_large:
         solution = _on_means_alone(solution, problem.max_steps)
     fields = _inference(problem, solution, cov_type, is_likelihood)
@@ -91,6 +91,8 @@ def _inference(
     objective, constraints, summit = solution[:3]
     layout, converged = objective.layout, summit.stop == "maximum"
     names = class_names(problem.named, layout.n_states)
+    if problem.start and set(problem.named) <= set(problem.start.names):
+        names = list(problem.start.names)
 
     def model_at(point: Floats) -> Mixture:
         weights, table = layout.split(point)

@@ -4,6 +4,7 @@ Each pattern of gaps costs its own matrix factorisation in every step, and cloud
 The fit is always finished on the groups as they are.
 """
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +26,7 @@ _STEPS = 8
 def filled(passes: Passes, prior: Prior | None) -> Passes:
     """With each gap's expectation under one class, if there are many patterns of them."""
     groups = passes.groups
-    if not isinstance(groups, NormalGroups) or groups.scatter is None:
+    if not isinstance(groups, NormalGroups):
         return passes
     if len({chunk.tiles.seen.tobytes() for _, chunk in groups.chunks}) <= _FEW_PATTERNS:
         return passes
@@ -38,10 +39,12 @@ def filled(passes: Passes, prior: Prior | None) -> Passes:
     family = groups.family.with_table(table)
     total = family.cov[0]
     within = family.within if isinstance(family, FieldEffect) else total
-    mean, scatter = np.nan_to_num(groups.mean - family.mean[0]), groups.scatter.copy()
+    mean, scatter = np.nan_to_num(groups.mean - family.mean[0]), copy(groups.scatter)
     for positions, chunk in groups.chunks:
         seen = ~np.isnan(chunk.mean[0])
         mean[positions] = mean[positions] @ _regression(total, seen).T
+        if scatter is None:
+            continue
         slopes = _regression(within, seen)
         unexplained = (within - slopes @ within @ slopes.T) * chunk.freedom[:, None, None]
         scatter[positions] = slopes @ scatter[positions] @ slopes.T + unexplained

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...engines import Threads
 from ...estimation.stages import Progress
+from ...families import MVNormal
 from ...families.field_effect import FieldEffect
 from ...models.mixture import Mixture
 from ...models.mixture.data import Grouped
@@ -18,7 +19,7 @@ from ..conclusion import COV_TYPES
 from ..result import announced
 from . import forms, structure
 from .conclusion import conclusion
-from .labels import class_names, read_labels
+from .labels import class_names, in_order_of, read_labels
 from .problem import Problem
 from .result import MixtureFit
 
@@ -84,7 +85,8 @@ def fit_mixture(
         start = forms.adapted_start(start, family, classes, data, covariance)
         form, classes = start.emission, start.n_classes
     data = data.picked(form)
-    everyone = data.groups(form)
+    has_variants = family is None and labels is not None and isinstance(form, MVNormal)
+    everyone = data.normal_groups(form) if has_variants else data.groups(form)
     observed = everyone.rows > 0
     known, named = (None, []) if labels is None else read_labels(labels, data, observed)
     if classes is None and not named:
@@ -107,12 +109,15 @@ def fit_mixture(
         named,
         family is None,
         forms.barrier(form, data) if isinstance(form, FieldEffect) else None,
-        start,
+        start and in_order_of(named, start),
         {"tied": tied, "fixed": fixed, "covariance": covariance},
         max_steps,
         np.random.default_rng(seed),
         notes + forms.on_losses(form, data),
     )
+
+    if problem.is_weighted(most) and cov_type not in (None, "sandwich"):
+        raise ValueError('The default labelled fit is weighted, so it needs cov_type="sandwich".')
 
     fits, solution = {}, None
     for n_classes in orders or [most]:

@@ -8,7 +8,7 @@ from ...arrays import Floats
 from ...data import Column
 from ...families import Family, MVNormal, Poisson
 from ...families.field_effect import FieldEffect
-from ...families.mvnormal import correlation_of
+from ...families.mvnormal import correlation_of, singular
 from ...families.normal import lost_in_rounding
 from ...models.mixture import GroupStatistics, Mixture
 from ...models.mixture.data import Grouped, require_reduced_for
@@ -16,6 +16,7 @@ from ...models.mixture.prior import Prior
 from .. import options
 
 _DIAGONAL = ("diagonal", "spherical")
+_COLLINEAR = 1e-11  # a smaller eigenvalue of a correlation matrix is rounding
 
 
 def pooled_form(family: Any, data: Grouped, covariance: str | None, notes: list[str]) -> Family:
@@ -30,8 +31,10 @@ def pooled_form(family: Any, data: Grouped, covariance: str | None, notes: list[
     if kind is MVNormal and data.statistics is not None and not data.n_values_left_out:
         mean, among, within = _moments(data.statistics, by_rows=True)
         diagonal = covariance in _DIAGONAL
-        cov = (among + within) * (np.eye(len(mean)) if diagonal else 1)
-        _require_spread(cov, mean, data.statistics, "")
+        form = np.eye(len(mean)) if diagonal else 1
+        if singular(within * form, below=_COLLINEAR) or not within.diagonal().all():
+            _require_spread((among + within) * form, mean, data.statistics, "")
+        cov = (_widened(among) + within) * form
         return MVNormal(mean, cov, data.statistics.columns, diagonal)
     if data.given is not None:
         return _from_statistics(kind, data.given)
@@ -58,6 +61,14 @@ def adapted_start(
         diagonal = covariance in _DIAGONAL
         cov = form.cov * np.eye(form.n_columns) if diagonal else form.cov
         form = MVNormal(form.mean, cov, form.columns, diagonal)
+    if isinstance(form, FieldEffect):
+        between = form.between
+        if covariance is not None:
+            each = np.broadcast_to(between, form.cov.shape)
+            between = each if covariance == "full" else each.mean(axis=0)
+        if form.collapsed(form.table).any():
+            between = between + barrier(form, data.picked(form)).target
+        form = FieldEffect(form.mean, between, form.within, form.df, form.columns)
     return Mixture(form, start.weights, start.names)
 
 
@@ -76,13 +87,6 @@ def on_losses(form: Family, data: Grouped) -> list[str]:
     return []
 
 
-def field_effect_like(form: FieldEffect, own_between: bool, df: float | None) -> FieldEffect:
-    between = form.between.reshape(-1, *form.within.shape)[:1]
-    return FieldEffect(
-        form.mean[:1], between if own_between else between[0], form.within, df, form.columns
-    )
-
-
 def barrier(form: FieldEffect, data: Grouped) -> Prior:
     """One group's worth of pull towards the least `between` that the data could tell from 0.
 
@@ -90,8 +94,8 @@ def barrier(form: FieldEffect, data: Grouped) -> Prior:
     """
     statistics = data.statistics
     assert statistics is not None
-    within = _moments(statistics, by_rows=False)[2]
-    return Prior(form, 1.0, within / np.sqrt(statistics.count @ statistics.count))
+    least = _moments(statistics, by_rows=False)[2] / np.sqrt(statistics.count @ statistics.count)
+    return Prior(form.normal, 1.0, least, shared=form.between.ndim == 2)
 
 
 def _default(data: Grouped, notes: list[str]) -> str:
@@ -128,12 +132,16 @@ def _field_effect(statistics: GroupStatistics, covariance: str | None) -> FieldE
             f'A field effect has no covariance="{covariance}". Use "shared", "full" or "mvnormal".'
         )
     mean, among, within = _moments(statistics, by_rows=False)
-    _require_spread(among + within, mean, statistics, "")
     _require_spread(within, mean, statistics, " within groups")
-    between = among + within / statistics.count.max()
+    between = _widened(among) + within / statistics.count.max()
     return FieldEffect(
         mean, between[None] if covariance == "full" else between, within, None, statistics.columns
     )
+
+
+def _widened(among: Floats) -> Floats:
+    """A few classes far apart span few axes, which would pass for a collapse."""
+    return among * (1 + 1e-6 * np.eye(len(among)))
 
 
 def _moments(statistics: GroupStatistics, by_rows: bool) -> tuple[Floats, Floats, Floats]:
@@ -163,8 +171,8 @@ def _require_spread(cov: Floats, mean: Floats, statistics: GroupStatistics, wher
             "has no maximum. Leave it out, or name another `family`."
         )
     spreads, directions = np.linalg.eigh(correlation)
-    if spreads[0] < 1e-11:
-        involved = np.flatnonzero(abs(directions[:, spreads < 1e-11]).max(axis=1) > 1e-4)
+    if spreads[0] < _COLLINEAR:
+        involved = np.flatnonzero(abs(directions[:, spreads < _COLLINEAR]).max(axis=1) > 1e-4)
         raise ValueError(
             f"Columns {_names(statistics, involved)} are collinear{where}: one follows from the "
             f"others, so the likelihood has no maximum. {remedy}"

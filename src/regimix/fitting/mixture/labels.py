@@ -9,6 +9,7 @@ import pandas as pd
 from ...arrays import Flags, Integers
 from ...data import Column
 from ...families.base import as_label
+from ...models.mixture import Mixture
 from ...models.mixture.data import Grouped
 from ...models.mixture.ids import numbered, per_row
 
@@ -44,6 +45,17 @@ def class_names(named: list[Hashable], n_classes: int) -> list[Hashable] | None:
         )
     spare = (name for n in range(n_classes) if (name := f"other {n + 1}") not in named)
     return [*named, *spare][:n_classes] if named else None
+
+
+def in_order_of(named: list[Hashable], start: Mixture) -> Mixture:
+    """`start` with the labelled classes first, if it knows them by name."""
+    if not set(named) <= set(start.names):
+        return start
+    names = [*named, *(name for name in start.names if name not in named)]
+    order = [start.names.index(name) for name in names]
+    return Mixture(
+        start.emission.with_table(start.emission.table[order]), start.weights[order], names
+    )
 
 
 def _by_group(labels: Integers, names: pd.Index, groups: Integers, ids: pd.Index) -> Integers:

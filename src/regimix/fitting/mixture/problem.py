@@ -14,6 +14,7 @@ from ...estimation.stages import Plan, Progress, Stages
 from ...families.field_effect import FieldEffect
 from ...models.mixture import Mixture
 from ...models.mixture.likelihood import Likelihood
+from ...models.mixture.normal import NormalGroups
 from ...models.mixture.passes import Passes
 from ...models.mixture.prior import Prior
 from . import calibration, filling, structure, validation, variants
@@ -48,13 +49,16 @@ class Problem:
     rng: np.random.Generator
     notes: list[str]
 
+    def is_weighted(self, n_classes: int) -> bool:
+        """Whether cross-validation is free to choose among the `Variants`."""
+        plain = self.start is None and all(given is None for given in self.options.values())
+        return self._calibrates and plain and n_classes == len(self.named)
+
     def solve(self, n_classes: int, smaller: Solution | None, progress: Progress) -> Solution:
         """`smaller` has fewer classes, and the result is no lower."""
-        form, labelled = self.passes.groups.family, self.passes.labels is not None
-        calibrates = labelled and self.is_default and isinstance(form, FieldEffect)
-        plain = self.start is None and all(given is None for given in self.options.values())
-        if calibrates and plain and n_classes == len(self.named):
+        if self.is_weighted(n_classes):
             return self._best_variant(progress)
+        form = self.passes.groups.family
         layout, constraints = structure.build(
             form, n_classes, len(self.named), self.start, **self.options
         )
@@ -68,9 +72,9 @@ class Problem:
             rough = replace(objective, passes=self._filled)
             start = self._climb(rough, constraints, progress, None, nested).point
         solution = self._climb(objective, constraints, progress, start, nested)
-        return self._validated(solution, calibrates, progress) if labelled else solution
+        return self._validated(solution, progress) if self.named else solution
 
-    def _validated(self, solution: Solution, calibrates: bool, progress: Progress) -> Solution:
+    def _validated(self, solution: Solution, progress: Progress) -> Solution:
         def train(passes: Passes) -> list[validation.Trained]:
             objective = replace(solution.objective, passes=passes)
             return [validation.trained(objective, solution.constraints, solution.point)]
@@ -78,7 +82,7 @@ class Problem:
         progress("Cross-validating", 0.9)
         kept = validation.training_set(self._filled, self.rng)
         joints, labels = validation.held_out(self.passes, self._filled, kept, train, self.rng)
-        heat = calibration.choose(joints, labels, 0)[1] if calibrates else 1.0
+        heat = calibration.choose(joints, labels, 0)[1] if self._calibrates else 1.0
         return solution._replace(held_out=calibration.calibrated(joints[0], heat), temperature=heat)
 
     def _best_variant(self, progress: Progress) -> Solution:
@@ -88,9 +92,8 @@ class Problem:
         choices, kept = Variants.of(filled), validation.training_set(passes, self.rng)
         joints, labels = validation.held_out(passes, filled, kept, choices.train, self.rng)
         best, heat = calibration.choose(joints, labels, variants.PREFERRED)
-        objective, start = choices.train(filled.take(kept))[best]
+        objective, constraints, start = choices.train(filled.take(kept))[best]
         passes = choices.weighted(passes, variants.SHARES[best // 2], objective.layout)
-        constraints = Constraints(objective.layout.parameters(), {})
         solution = self._climb(replace(objective, passes=passes), constraints, progress, start)
         return solution._replace(
             held_out=calibration.calibrated(joints[best], heat),
@@ -113,6 +116,10 @@ class Problem:
         top = replace(top, point=top.point[order]) if layout.is_large else top.permuted(order)
         summit = replace(summit, evaluation=top)
         return Solution(objective, constraints, summit, stages.met_tied_values)
+
+    @property
+    def _calibrates(self) -> bool:
+        return self.is_default and bool(self.named) and isinstance(self.passes.groups, NormalGroups)
 
     @cached_property
     def _filled(self) -> Passes:

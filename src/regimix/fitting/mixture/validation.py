@@ -17,6 +17,7 @@ _STEPS, _SETTLED = 12, 0.1  # predictions settle long before estimates do
 
 class Trained(NamedTuple):
     objective: Likelihood
+    constraints: Constraints
     point: Floats
 
     def log_joint(self, passes: Passes) -> Floats:
@@ -30,9 +31,8 @@ Trainer = Callable[[Passes], list[Trained]]  # fits each candidate to labelled g
 
 
 def trained(objective: Likelihood, constraints: Constraints, start: Floats) -> Trained:
-    return Trained(
-        objective, climb(objective, constraints, start[None], _STEPS, _SETTLED).points[0]
-    )
+    runs = climb(objective, constraints, start[None], _STEPS, _SETTLED)
+    return Trained(objective, constraints, runs.points[0])
 
 
 def training_set(

@@ -44,7 +44,7 @@ class Likelihood(Searchable):
         *sums, curvature, coverage, hidden = self.passes.total(weights, tables, finish)
         loglik, counts, (score, mass) = self._with_prior(tables, *sums)
         if self.prior and not layout.means_only:
-            curvature += self.prior.curvature(tables[0])
+            self.prior.add_curvature(tables, curvature)
         per_weight = 1 / np.where(weights[0] > 0, weights[0], np.inf)
         complete = np.diag(np.pad(counts[0] * per_weight**2, (0, layout.size - r)))
         for cells, block in zip(layout.cells, curvature, strict=True):
@@ -137,8 +137,8 @@ class Likelihood(Searchable):
     def _with_prior(
         self, tables: Floats, loglik: Floats, counts: Floats, totals: Floats
     ) -> tuple[Floats, Floats, Floats]:
-        penalty, more = self.prior.totals(tables) if self.prior else (0.0, 0.0)
-        return loglik + self._constant + penalty, counts, totals + more
+        penalty = self.prior.add_totals(tables, totals) if self.prior else 0.0
+        return loglik + self._constant + penalty, counts, totals
 
     def _improved(self, points: Floats, fixed: Flags, *sums: Floats) -> tuple[Floats, ...]:
         """Equations 7-9. A shared entry takes the weighted mean of the classes' updates."""

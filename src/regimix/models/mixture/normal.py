@@ -60,7 +60,8 @@ class NormalGroups(Groups):
         return NormalGroups(self.family, *(x if x is None else x[positions] for x in arrays))  # type: ignore[arg-type]
 
     def with_scatters_counted(self, times: Floats) -> "NormalGroups":
-        assert self.scatter is not None
+        if self.scatter is None:
+            return self
         scatter = self.scatter * times[:, None, None]
         return replace(self, scatter=scatter, freedom=self.freedom * times)
 

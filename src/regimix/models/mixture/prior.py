@@ -1,4 +1,4 @@
-"""A pull on the field effect's `between`, as from some groups whose centres were seen."""
+"""A pull on the covariance B that follows the mean in a table, as from draws that were seen."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,43 +6,42 @@ from functools import cached_property
 import numpy as np
 
 from ...arrays import Floats
-from ...families.field_effect import FieldEffect
+from ...families import MVNormal
 from .normal import NormalGroups
 from .normal_density import NormalUnder
 
 
 @dataclass(frozen=True)
 class Prior:
-    """Adds -count (log|B| + tr(B⁻¹ target)) / 2 for each distinct matrix B."""
+    """Adds -count (log|B| + tr(B⁻¹ target)) / 2 for each class, or once if B is `shared`."""
 
-    family: FieldEffect
+    normal: MVNormal  # gives the form of the mean and B
     count: float
     target: Floats
+    shared: bool
 
-    def totals(self, tables: Floats) -> tuple[Floats, Floats]:
-        """For a batch: the log density, and what to add to the groups' totals."""
+    def add_totals(self, tables: Floats, totals: Floats) -> Floats:
+        """Add to the groups' `totals` for a batch, and return the log density."""
         under, weights = self._under(tables)
-        d, last = self.family.n_columns, len(self.family.normal.entries)
-        totals = np.zeros((2, *tables.shape[:2], tables.shape[2] + d))
-        totals[..., d:last] = under.totals(weights)[..., d:]
-        return under.log_density.sum(axis=(1, 2)), totals
+        totals[..., self._cells] += under.totals(weights)[..., self._cells]
+        return under.log_density.sum(axis=(1, 2))
 
-    def curvature(self, table: Floats) -> Floats:
-        under, weights = self._under(table[None])
-        d, last = self.family.n_columns, len(self.family.normal.entries)
-        out = np.zeros((*table.shape, table.shape[1]))
-        out[:, d:last, d:last] = under.curvature(weights, under.totals(weights), last)[:, d:, d:]
-        return out
+    def add_curvature(self, tables: Floats, curvature: Floats) -> None:
+        (under, weights), cells = self._under(tables), self._cells
+        own = under.curvature(weights, under.totals(weights), cells.stop)
+        curvature[:, cells, cells] += own[:, cells, cells]
 
     def _under(self, tables: Floats) -> tuple[NormalUnder, Floats]:
-        d, last = self.family.n_columns, len(self.family.normal.entries)
-        centred = tables[:, : None if self.family.n_own > d else 1, :last].copy()
-        centred[..., :d] = 0.0
+        centred = tables[:, : 1 if self.shared else None, : self._cells.stop].copy()
+        centred[..., : self._cells.start] = 0.0
         share = centred.shape[1] / tables.shape[1]
-        return self._centres.under(centred), np.full((*centred.shape[:2], 1), share)
+        return self._draws.under(centred), np.full((*centred.shape[:2], 1), share)
+
+    @property
+    def _cells(self) -> slice:
+        return slice(self.normal.n_columns, len(self.normal.entries))
 
     @cached_property
-    def _centres(self) -> NormalGroups:
-        count, mean = np.array([self.count]), np.zeros((1, len(self.target)))
-        scatter = self.count * self.target[None]
-        return NormalGroups(self.family.normal, count, mean, scatter, count - 1)
+    def _draws(self) -> NormalGroups:
+        count, mean = np.array([self.count], dtype=float), np.zeros((1, len(self.target)))
+        return NormalGroups(self.normal, count, mean, self.count * self.target[None], count - 1)

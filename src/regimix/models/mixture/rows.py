@@ -109,12 +109,13 @@ class WeightedRows(Groups):
 
     @cached_property
     def _whole(self) -> "WeightedRows":
-        """The same groups with their real rows."""
+        """The same groups with their real rows, or with as many copies of a stand-in."""
         if self.bounds is None:
             return self
-        if self.source is None:
-            raise ValueError("This needs the rows, not only their statistics. Fit to the rows.")
-        encoded, codes = self.source
+        if self.source is None and self.family.takes == "trials":
+            raise ValueError("This needs each row's trials, not only statistics. Fit to the rows.")
+        copies = np.arange(len(self)).repeat(self.rows.clip(1).astype(int))
+        encoded, codes = self.source or ([y[self.bounds[copies]] for y in self.values], copies)
         order, bounds = codes.argsort(kind="stable"), np.r_[0, np.bincount(codes).cumsum()]
         values = [column[order] for column in encoded]
         return replace(self, values=values, weight=np.ones(len(order)), bounds=bounds)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...arrays import Floats, Integers
+from .normal import NormalGroups
 from .passes import normalise
 
 if TYPE_CHECKING:
@@ -77,11 +78,18 @@ class Proposals:
         if passes.labels is not None:
             known = passes.labels >= 0
             posteriors[..., known] = np.eye(layout.n_states)[:, passes.labels[known]]
-        # A little of every group keeps a class of a row or two from collapsing.
-        posteriors += min(0.25 * layout.family.n_columns / passes.groups.rows.sum(), 0.01) / 4
+        # A little of every group keeps a class of a row or two from collapsing, and others from
+        # ruling a value out. It would stretch a normal class that lies very far from the rest.
+        rows, d = passes.groups.rows, layout.family.n_columns
+        little = min(d / rows.sum(), 0.04) / 16
+        if isinstance(passes.groups, NormalGroups):
+            little *= (posteriors @ rows < 10 * d)[..., None]
         points = np.tile(layout.plain_point(), (len(posteriors), 1))
-        for _ in range(2 if layout.family.n_extra else 1):
-            points = self.objective.fitted_to(points, posteriors)
+        for _ in range(2 if layout.family.n_extra else 1):  # others have a closed form
+            better = self.objective.fitted_to(points, posteriors + little)
+            usable = np.isfinite(better).all(axis=1)
+            usable[usable] = ~self.objective.collapsed(better[usable])
+            points[usable] = better[usable]
         return layout.arranged(points)
 
 
