@@ -337,6 +337,7 @@ Y, GROUPS, _ = fields(n=12)
         (np.c_[Y, Y.sum(axis=1)], {"family": "mvnormal"}, "collinear"),
         (np.c_[Y, np.full(len(Y), np.nan)], {}, "no observed value"),
         (np.where(Y > 6, np.inf, Y), {"groups": None}, "must be finite"),
+        (np.ones((len(Y), 501)), {}, "limit is 500"),
         (["a"] * len(Y), {}, "real numbers"),
         (
             rx.GroupStatistics([2, 2], [1, 2], [1, 1]),

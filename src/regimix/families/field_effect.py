@@ -15,7 +15,7 @@ from .laws import Law
 from .mvnormal import MVNormal, correlation_of, singular
 
 
-def _needs_groups(*arguments: Any) -> NoReturn:
+def _needs_groups(*arguments: Any, **named: Any) -> NoReturn:
     raise ValueError('A field effect is for mixtures with `groups=`. Use "mvnormal" here.')
 
 

@@ -43,15 +43,14 @@ def conclusion(
         groups, passes = groups.seen_by(model.emission), passes.seen_by(model.emission)
     loglik, doubt, counts = _tally(passes, model)
     known = held_out = None
-    if passes.labels is not None:
+    if passes.labels is not None and solution.held_out is not None:
         known = np.full(len(groups), -1)
         known[groups.rows > 0] = passes.labels
-        held_out = pd.DataFrame(
-            np.transpose(solution.held_out), data.ids[known >= 0], model.class_index
-        )
+        held_out = pd.DataFrame(solution.held_out.T, data.ids[known >= 0], model.class_index)
     sizes = data.columns[0].sizes if data.columns else {}
+    fields.update(loglik=loglik, n_params=n_params)
     return MixtureFit(
-        **fields | {"loglik": loglik, "n_params": n_params},
+        **fields,
         n=int(groups.rows.sum()),
         columns=data.names,
         is_likelihood=is_likelihood,
@@ -101,7 +100,7 @@ def _inference(
     spread, lonely = None, np.zeros(layout.size, dtype=bool)
     if cov_type == "sandwich" and converged:
         spread, lonely = _sandwich(objective, summit.evaluation)
-    how = {"spread": spread, "unseen": lonely, "has_profile": is_likelihood}
+    how: dict[str, Any] = {"spread": spread, "unseen": lonely, "has_profile": is_likelihood}
     engine = objective.passes.engine
     fields = conclude(
         objective, constraints, summit, model_at, cov_type, problem.rng, engine, **how

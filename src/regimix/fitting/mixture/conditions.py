@@ -27,7 +27,7 @@ def least_information(
     for position in first[chosen]:
         one = np.array([position])
         held, hidden = information.expected(passes, objective.layout, point, one, rng)
-        informed = 1.0 * (held.diagonal() > 0)
+        informed = (held.diagonal() > 0).astype(float)
         here = Evaluation(point, 0.0, np.zeros_like(point), informed, held + hidden, hidden)
         least.append(max(Quadratic(here, constraints).sharpness, 0.0))
     return pd.Series(least, pd.Index(sizes[chosen].astype(int), name="rows"), name="eigenvalue")

@@ -12,12 +12,13 @@ from ...families import MVNormal
 from ...families.field_effect import FieldEffect
 from ...models.mixture import Mixture
 from ...models.mixture.data import Grouped
+from ...models.mixture.groups import Groups
 from ...models.mixture.passes import Passes
 from ...parameters import whole_number
 from .. import options, selection
 from ..conclusion import COV_TYPES
 from ..result import announced
-from . import forms, structure
+from . import forms, pooling, structure
 from .conclusion import conclusion
 from .labels import class_names, in_order_of, read_labels
 from .problem import Problem
@@ -78,24 +79,24 @@ def fit_mixture(
     if orders and (start is not None or labels is not None):
         raise ValueError("To compare numbers of classes by BIC, leave out `start` and `labels`.")
     data = Grouped.read(y, groups, trials, exposure, Threads(threads))
-    data, notes = replace(data, columns=data.columns and options.held(data.columns)), []
+    data = replace(data, columns=data.columns and options.held(data.columns))
+    notes: list[str] = []
     if start is None:
         form = forms.pooled_form(family, data, covariance, notes)
     else:
         start = forms.adapted_start(start, family, classes, data, covariance)
         form, classes = start.emission, start.n_classes
     data = data.picked(form)
-    has_variants = family is None and labels is not None and isinstance(form, MVNormal)
-    everyone = data.normal_groups(form) if has_variants else data.groups(form)
+    if family is None and labels is not None and isinstance(form, MVNormal):
+        everyone: Groups = data.normal_groups(form)  # whatever its gaps, for the variants' sake
+    else:
+        everyone = data.groups(form)
     observed = everyone.rows > 0
     known, named = (None, []) if labels is None else read_labels(labels, data, observed)
     if classes is None and not named:
         raise ValueError("Give the number of `classes`, or `labels` for some groups.")
-    most = (
-        max(orders)
-        if orders
-        else whole_number(len(named) if classes is None else classes, "classes")
-    )
+    classes = len(named) if classes is None else classes
+    most = max(orders) if orders else whole_number(classes, "classes")
     class_names(named, most)
     structure.require_tractable(form, most)
     if (n_groups := np.count_nonzero(observed)) < most:
@@ -108,7 +109,7 @@ def fit_mixture(
         passes if observed.all() else passes.take(np.flatnonzero(observed)),
         named,
         family is None,
-        forms.barrier(form, data) if isinstance(form, FieldEffect) else None,
+        pooling.barrier(form, data) if isinstance(form, FieldEffect) else None,
         start and in_order_of(named, start),
         {"tied": tied, "fixed": fixed, "covariance": covariance},
         max_steps,

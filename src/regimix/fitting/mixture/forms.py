@@ -1,41 +1,38 @@
-"""Which family to fit, as a rough fit with one class. Data that has no maximum is refused here."""
+"""Which family to fit, as a rough fit with one class."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats
 from ...data import Column
 from ...families import Family, MVNormal, Poisson
 from ...families.field_effect import FieldEffect
-from ...families.mvnormal import correlation_of, singular
-from ...families.normal import lost_in_rounding
 from ...models.mixture import GroupStatistics, Mixture
 from ...models.mixture.data import Grouped, require_reduced_for
-from ...models.mixture.prior import Prior
 from .. import options
+from .pooling import barrier, pooled_field_effect, pooled_normal
 
 _DIAGONAL = ("diagonal", "spherical")
-_COLLINEAR = 1e-11  # a smaller eigenvalue of a correlation matrix is rounding
+_MOST_COLUMNS = 500  # of a normal family, where each group has a matrix
 
 
 def pooled_form(family: Any, data: Grouped, covariance: str | None, notes: list[str]) -> Family:
     if data.given is not None and (form := data.given.family) is not None:
         require_reduced_for(Family.named(family or form.name), data.given)
         return form
+    if not isinstance(family, Mapping) and len(data.names) > _MOST_COLUMNS:
+        raise ValueError(
+            f"The data has {len(data.names):,} columns, and the limit is {_MOST_COLUMNS}. "
+            "Select some, or check that rows and columns are not swapped."
+        )
     if family is None:
         family = _default(data, notes)
     kind = Family.named(family) if isinstance(family, str) else None
     if kind is FieldEffect and data.statistics is not None:
-        return _field_effect(data.statistics, covariance)
+        return pooled_field_effect(data.statistics, covariance)
     if kind is MVNormal and data.statistics is not None and not data.n_values_left_out:
-        mean, among, within = _moments(data.statistics, by_rows=True)
-        diagonal = covariance in _DIAGONAL
-        form = np.eye(len(mean)) if diagonal else 1
-        if singular(within * form, below=_COLLINEAR) or not within.diagonal().all():
-            _require_spread((among + within) * form, mean, data.statistics, "")
-        cov = (_widened(among) + within) * form
-        return MVNormal(mean, cov, data.statistics.columns, diagonal)
+        return pooled_normal(data.statistics, covariance in _DIAGONAL)
     if data.given is not None:
         return _from_statistics(kind, data.given)
     return options.pooled_family(family, data.columns, covariance)
@@ -49,10 +46,8 @@ def adapted_start(
         raise ValueError(f"start must be a mixture, such as `fit.model`, not {type(start)}.")
     form = start.emission
     if isinstance(form, FieldEffect) or data.given is not None:
-        if (family and Family.named(family) is not type(form)) or classes not in (
-            None,
-            start.n_classes,
-        ):
+        other_family = family and Family.named(family) is not type(form)
+        if other_family or classes not in (None, start.n_classes):
             raise ValueError("`start` has another family or number of classes. Leave those out.")
         pooled_form(form.name, data.picked(form), covariance, [])
     else:
@@ -87,17 +82,6 @@ def on_losses(form: Family, data: Grouped) -> list[str]:
     return []
 
 
-def barrier(form: FieldEffect, data: Grouped) -> Prior:
-    """One group's worth of pull towards the least `between` that the data could tell from 0.
-
-    It keeps the estimate off the singular matrices, where Newton's method cannot follow.
-    """
-    statistics = data.statistics
-    assert statistics is not None
-    least = _moments(statistics, by_rows=False)[2] / np.sqrt(statistics.count @ statistics.count)
-    return Prior(form.normal, 1.0, least, shared=form.between.ndim == 2)
-
-
 def _default(data: Grouped, notes: list[str]) -> str:
     try:
         statistics = data.statistics
@@ -124,60 +108,3 @@ def _from_statistics(kind: type[Family] | None, statistics: GroupStatistics) -> 
     values = np.vstack([statistics.mean, statistics.mean + reach])
     values = np.where((values > 0) & (kind is Poisson), np.ceil(values), values)
     return kind.pooled([Column(None, column) for column in values.T])
-
-
-def _field_effect(statistics: GroupStatistics, covariance: str | None) -> FieldEffect:
-    if covariance not in (None, "shared", "full"):
-        raise ValueError(
-            f'A field effect has no covariance="{covariance}". Use "shared", "full" or "mvnormal".'
-        )
-    mean, among, within = _moments(statistics, by_rows=False)
-    _require_spread(within, mean, statistics, " within groups")
-    between = _widened(among) + within / statistics.count.max()
-    return FieldEffect(
-        mean, between[None] if covariance == "full" else between, within, None, statistics.columns
-    )
-
-
-def _widened(among: Floats) -> Floats:
-    """A few classes far apart span few axes, which would pass for a collapse."""
-    return among * (1 + 1e-6 * np.eye(len(among)))
-
-
-def _moments(statistics: GroupStatistics, by_rows: bool) -> tuple[Floats, Floats, Floats]:
-    """The mean, and the covariances among and within groups. Gaps weaken their correlations."""
-    seen, count = ~np.isnan(statistics.mean), statistics.count
-    if not seen.any(axis=0).all():
-        name = _names(statistics, [seen.any(axis=0).argmin()])
-        raise ValueError(f"Column {name} has no observed value. Check how it was read.")
-    weight = (count if by_rows else count > 0) * 1.0
-    mean = weight @ np.nan_to_num(statistics.mean) / (weight @ seen)
-    offsets = np.nan_to_num(statistics.mean - mean)
-
-    def per(sums: Floats, counts: Floats) -> Floats:
-        root = np.sqrt((counts @ seen).clip(1))
-        return sums / root / root[:, None]
-
-    among = per(offsets.T * weight @ offsets, weight)
-    return mean, among, per(statistics.scatter.sum(axis=0), count - (not by_rows))
-
-
-def _require_spread(cov: Floats, mean: Floats, statistics: GroupStatistics, where: str) -> None:
-    correlation, sd = correlation_of(cov)
-    remedy = "Leave one out, or name another `family`."
-    if (flat := lost_in_rounding(mean[None], sd[None], axis=0)[0] | (sd < 1e-149)).any():
-        raise ValueError(
-            f"Column {_names(statistics, [flat.argmax()])} is constant{where}, so the likelihood "
-            "has no maximum. Leave it out, or name another `family`."
-        )
-    spreads, directions = np.linalg.eigh(correlation)
-    if spreads[0] < _COLLINEAR:
-        involved = np.flatnonzero(abs(directions[:, spreads < _COLLINEAR]).max(axis=1) > 1e-4)
-        raise ValueError(
-            f"Columns {_names(statistics, involved)} are collinear{where}: one follows from the "
-            f"others, so the likelihood has no maximum. {remedy}"
-        )
-
-
-def _names(statistics: GroupStatistics, positions: Any) -> str:
-    return ", ".join(f'"{statistics.columns[n] if statistics.columns else n}"' for n in positions)

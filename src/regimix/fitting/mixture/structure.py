@@ -49,11 +49,11 @@ def build(
 
 
 def require_tractable(form: Family, n_classes: int) -> None:
-    normal = isinstance(form, MVNormal | FieldEffect)
-    whole, limit = n_classes * (len(form.entries) + 1), options.MOST_PARAMETERS
-    count, limit = (whole, _MOST_NORMAL_PARAMETERS) if normal else (whole, limit)
-    if normal and count <= limit:
-        count, limit = n_classes * (form.n_columns + 1), options.MOST_PARAMETERS
+    count, limit = n_classes * (len(form.entries) + 1), options.MOST_PARAMETERS
+    if isinstance(form, MVNormal | FieldEffect) and count > _MOST_NORMAL_PARAMETERS:
+        limit = _MOST_NORMAL_PARAMETERS
+    elif isinstance(form, MVNormal | FieldEffect):  # only the weights and means need information
+        count = n_classes * (form.n_columns + 1)
     if count > limit:
         raise ValueError(
             f"{n_classes:,} classes make {count:,} parameters, and the limit is {limit:,}. "

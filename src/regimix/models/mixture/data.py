@@ -74,7 +74,8 @@ class Grouped:
             return 0
         if (n_held := self.statistics.n_values) == len(self.codes) * len(self.columns):
             return 0
-        return sum(np.count_nonzero(~np.isnan(c.numbers().values)) for c in self.columns) - n_held
+        n_seen = sum(np.count_nonzero(~np.isnan(c.numbers().values)) for c in self.columns)
+        return int(n_seen) - n_held
 
     def picked(self, family: Family) -> "Grouped":
         """With the family's columns alone, in its order."""

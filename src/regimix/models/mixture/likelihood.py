@@ -140,7 +140,9 @@ class Likelihood(Searchable):
         penalty = self.prior.add_totals(tables, totals) if self.prior else 0.0
         return loglik + self._constant + penalty, counts, totals
 
-    def _improved(self, points: Floats, fixed: Flags, *sums: Floats) -> tuple[Floats, ...]:
+    def _improved(
+        self, points: Floats, fixed: Flags, *sums: Floats
+    ) -> tuple[Floats, Floats, Floats]:
         """Equations 7-9. A shared entry takes the weighted mean of the classes' updates."""
         layout, k = self.layout, self.layout.k
         tables = layout.split(points)[1]

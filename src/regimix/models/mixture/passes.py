@@ -39,7 +39,8 @@ class Passes:
     credit: Floats | None = None  # (G,): how much each group counts, if not once
 
     def take(self, positions: Integers) -> Self:
-        labels, credit = (x if x is None else x[positions] for x in (self.labels, self.credit))
+        labels = None if self.labels is None else self.labels[positions]
+        credit = None if self.credit is None else self.credit[positions]
         return replace(self, groups=self.groups.take(positions), labels=labels, credit=credit)
 
     def seen_by(self, family: Family) -> Self:

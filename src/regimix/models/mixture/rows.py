@@ -38,7 +38,7 @@ class WeightedRows(Groups):
         constants = np.broadcast_to(family.data_terms(encoded), seen.shape)
         if codes is None:
             return cls(family, seen, constants, encoded)
-        rows, constants = np.bincount(codes, seen), np.bincount(codes, constants)
+        rows, constants = (np.bincount(codes, x).astype(float) for x in (seen, constants))
         parts = [
             (own, _stand_ins(part, encoded[own], codes, len(rows), threads))
             for part, own in family.encoded_parts(encoded)
@@ -48,8 +48,8 @@ class WeightedRows(Groups):
         for own, (_, _, block) in parts:  # a part's rows are missing for the other parts
             values[own, first : (first := first + block.shape[1])] = block
         order, bounds = owner.argsort(kind="stable"), np.r_[0, np.bincount(owner).cumsum()]
-        arrays = list(values[:, order]), weight[order], bounds
-        return cls(family, rows, constants, *arrays, (encoded, codes))
+        columns, weight = list(values[:, order]), weight[order].astype(float)
+        return cls(family, rows, constants, columns, weight, bounds, (encoded, codes))
 
     @classmethod
     def of_statistics(cls, family: Family, statistics: GroupStatistics) -> "WeightedRows":
@@ -91,7 +91,8 @@ class WeightedRows(Groups):
             return [standardised(self.summed(np.array(self.values)).T / self.rows[:, None])]
         scores = _RowsUnder(self, self.family.table[None, :1]).all_scores[0] / self.rows
         features = standardised(scores.T)
-        ranks = standardised(features.argsort(axis=0).argsort(axis=0) * 1.0)  # for long tails
+        # Ranks suit long tails.
+        ranks = standardised(features.argsort(axis=0).argsort(axis=0).astype(float))
         return [features, features[:, :1], ranks]
 
     def redrawn(
@@ -123,14 +124,14 @@ class WeightedRows(Groups):
     def summed(self, terms: Floats) -> Floats:
         """From a last axis of rows to one of groups."""
         terms = terms[..., : len(self.values[0])]
-        if self.bounds is None:
+        if self.bounds is None or self.weight is None:
             return terms
         return np.add.reduceat(terms * self.weight, self.bounds[:-1], axis=-1)
 
     def dealt(self, weights: Floats) -> Floats:
         """From the groups' weights to tiles of their rows' weights."""
         weights = weights.reshape(-1, len(self))
-        if self.bounds is not None:
+        if self.bounds is not None and self.weight is not None:
             weights = weights.repeat(np.diff(self.bounds), axis=1) * self.weight
         return tiled(weights, 0.0)
 

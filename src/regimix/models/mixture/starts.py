@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Floats, Integers
+from ...arrays import Array, Flags, Floats, Integers
 from .normal import NormalGroups
 from .passes import normalise
 
@@ -32,7 +32,7 @@ class Proposals:
         labels, owners = self.objective.passes.labels, np.empty((count, len(tables[0])), np.intp)
         for n, features in enumerate(tables):
             runs = owners[n :: len(tables)]
-            known = [] if labels is None else np.unique(labels[labels >= 0])
+            known = range(0 if labels is None else labels.max() + 1)
             seeds = [features[labels == j].mean(axis=0) for j in known]
             centres = _spread_out(features, seeds, len(runs), r, rng)
             runs[:] = _k_means(features, centres, np.arange(len(runs)) % 4 != 3)
@@ -41,7 +41,7 @@ class Proposals:
     def neighbours(self, point: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Split and merge: a class j gives its groups up to the others, and takes part of class i.
 
-        That is one of two clusters in i, a half of it, its core, or groups like one that fits ill.
+        That is one of two clusters in i, its core, or groups like one that fits ill.
         """
         objective, r = self.objective, self.objective.layout.n_states
         groups, (weights, table) = objective.passes.groups, objective.layout.split(point)
@@ -59,7 +59,7 @@ class Proposals:
             j = _draw(1 / (1 + worth.argsort().argsort()) ** 2, rng)
             posterior[j] = -1e101
             normalise(posterior)
-            i = _draw((diffuse if n % 2 else sizes) + 0.0, rng)
+            i = _draw(diffuse if n % 2 else sizes, rng)
             misfit = _draw(surprise, rng)
             i = owner[misfit] if n % 4 == 2 else i
             members = np.flatnonzero(posterior[i] > 0.5) if i != j else np.flatnonzero(owner == j)
@@ -87,7 +87,7 @@ class Proposals:
         points = np.tile(layout.plain_point(), (len(posteriors), 1))
         for _ in range(2 if layout.family.n_extra else 1):  # others have a closed form
             better = self.objective.fitted_to(points, posteriors + little)
-            usable = np.isfinite(better).all(axis=1)
+            usable: Flags = np.isfinite(better).all(axis=1)
             usable[usable] = ~self.objective.collapsed(better[usable])
             points[usable] = better[usable]
         return layout.arranged(points)
@@ -109,7 +109,7 @@ def _spread_out(
     return centres
 
 
-def _k_means(features: Floats, centres: Floats, moving: Floats) -> Integers:
+def _k_means(features: Floats, centres: Floats, moving: Flags) -> Integers:
     """(runs, G): each group's nearest centre, after a few of Lloyd's steps in the `moving` runs."""
     for _ in range(3):
         owners = _distances(features, centres).argmin(axis=1)
@@ -137,7 +137,7 @@ def _distances(features: Floats, centres: Floats) -> Floats:
     return abs(lengths - 2 * centres @ features.T)
 
 
-def _draw(chances: Floats, rng: np.random.Generator) -> Integers:
+def _draw(chances: Array, rng: np.random.Generator) -> Integers:
     """An index along the last axis, in proportion to the `chances`."""
     running = chances.cumsum(axis=-1)
     return (running[..., :-1] < rng.random((*chances.shape[:-1], 1)) * running[..., -1:]).sum(-1)

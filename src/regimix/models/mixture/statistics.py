@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ...arrays import Array, Flags, Floats, Integers
+from ...arrays import Array, Floats, Integers
 from ...data import Column, as_columns
 from ...engines import Threads
 from ...families import Family, MVNormal
@@ -17,6 +17,7 @@ from ...families.base import as_label
 from ...families.field_effect import FieldEffect, square_roots
 from ...kernels.memory import scratch
 from ...kernels.moments import adding_moments
+from .checks import require_possible
 from .ids import group_codes, numbered
 
 _CELLS_AT_ONCE = 1 << 17
@@ -57,7 +58,7 @@ class GroupStatistics:
         self._hold(count, mean, scatter, ids, columns)
         if len(self.ids) != len(self) or len(self.columns or mean.T) != shape[1]:
             raise ValueError(f"Give {len(self)} ids and {shape[1]} column names, or none.")
-        self._check()
+        require_possible(self.ids, count, mean, scatter)
 
     def __len__(self) -> int:
         return len(self.count)
@@ -180,27 +181,6 @@ class GroupStatistics:
             count=count, mean=mean, scatter=scatter, ids=ids, columns=names, family=None
         )
 
-    def _check(self) -> None:
-        def forbid(bad: Flags, reason: str) -> None:
-            if bad.any():
-                raise ValueError(f'Group "{self.ids[np.nonzero(bad)[0][0]]}" {reason}')
-
-        forbid(self.ids.duplicated(), "stands twice. Merge its parts with GroupStatistics.merged.")
-        whole = np.isfinite(self.count) & (self.count >= 0) & (self.count == self.count.round())
-        forbid(~whole, "needs a count that is whole and not negative.")
-        forbid(np.isinf(self.mean), "has an infinite mean. Use NaN for a column that it lacks.")
-        advice = "Give the sum of (row - mean)(row - mean)', which is 0 for one row."
-        forbid(~np.isfinite(self.scatter), f"has a scatter that is not finite. {advice}")
-        squares = self.scatter.diagonal(axis1=1, axis2=2)
-        rounding = 1e-13 * self.count[:, None] * np.nan_to_num(self.mean) ** 2
-        forbid(squares < -rounding, f"has a negative sum of squares. {advice}")
-        forbid((squares > rounding) & (self.count == 1)[:, None], f"has one row. {advice}")
-        root = np.sqrt(abs(squares) + rounding)
-        for a, (row, column) in enumerate(zip(self.scatter.T, self.scatter.mT.T, strict=True)):
-            limit = root[:, a] * root.T
-            impossible = (abs(row) > 1.001 * limit) | (abs(row - column) > 1e-3 * limit)
-            forbid(impossible.T, f"has a scatter that no rows could give. {advice}")
-
 
 class Moments:
     """Gathers `GroupStatistics` from chunks of rows, in memory for the groups alone."""
@@ -218,7 +198,7 @@ class Moments:
 
         def add_groups(bounds: tuple[int, int]) -> None:
             for first in range(0, len(codes), at_once):
-                some = np.require(codes[first : first + at_once], np.intp, "CW")
+                some = np.require(codes[first : first + at_once], np.intp, ["C", "W"])
                 if some.min() < bounds[1] and some.max() >= bounds[0]:
                     values = scratch("moments", self._d, len(some))
                     for column, target in zip(columns, values, strict=True):
