@@ -11,7 +11,9 @@ import pandas as pd
 from .arrays import Array, Flags
 
 _PIECE = 1 << 16
-Sizes = dict[str, Array]  # each row's "trials" or "exposure", where they were given
+SIZES = ("trials", "exposure")
+# Each row's `SIZES` where they were given, and under each formula's text its terms, (rows, terms).
+Sizes = dict[str, Array]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import Array, Flags, Floats, Integers
-from ..data import Column, Sizes, as_sizes, pieces, select, suggestion
+from ..data import SIZES, Column, Sizes, as_sizes, pieces, select, suggestion
 from ..parameters import Parameter
 from .laws import Law
 
@@ -119,6 +119,10 @@ class Family(ABC):
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> "Family":
+        if "formulas" in description:
+            from .regression import Regression  # which builds on this file
+
+            return Regression.restored(cls, description)
         return cls(**{key: value for key, value in description.items() if key != "family"})
 
     def pick(self, columns: list[Column]) -> list[Column]:
@@ -139,10 +143,16 @@ class Family(ABC):
         return math.fsum(piece.sum() for piece in terms)
 
     def sample(
-        self, states: Integers, rng: np.random.Generator, trials: Any = None, exposure: Any = None
+        self,
+        states: Integers,
+        rng: np.random.Generator,
+        trials: Any = None,
+        exposure: Any = None,
+        **terms: Floats,
     ) -> Any:
-        """An observation for each of `states`."""
-        return self._sample(states, rng, self._accepted(as_sizes(trials, exposure, len(states))))
+        """An observation for each of `states`. `terms` are as in a column's `sizes`."""
+        sizes = self._accepted(as_sizes(trials, exposure, len(states)))
+        return self._sample(states, rng, sizes | terms)
 
     def redraw(
         self, states: Integers, encoded: list[Array], rng: np.random.Generator
@@ -151,9 +161,9 @@ class Family(ABC):
         fresh = self._sample(states, rng, {}).reshape(len(states), -1).T
         return [np.where(np.isnan(old), np.nan, y) for old, y in zip(encoded, fresh, strict=True)]
 
-    def marginals(self, trials: Any = None, exposure: Any = None) -> list[Law]:
+    def marginals(self, trials: Any = None, exposure: Any = None, **terms: Floats) -> list[Law]:
         """The law of each of the data's columns."""
-        return self._marginals(self._accepted(as_sizes(trials, exposure)))
+        return self._marginals(self._accepted(as_sizes(trials, exposure)) | terms)
 
     def collapsed(self, tables: Floats) -> Flags:
         """(models, r): whether a state has shrunk onto a point, where its density is unbounded."""
@@ -172,7 +182,7 @@ class Family(ABC):
         return np.zeros(tables.shape[:-1])
 
     def _accepted(self, sizes: Sizes) -> Sizes:
-        for name in sizes.keys() - {part.takes for part in self.parts()}:
+        for name in (sizes.keys() & SIZES) - {part.takes for part in self.parts()}:
             users = " or ".join(f'"{f.name}"' for f in _BY_NAME.values() if f.takes == name)
             raise ValueError(f"`{name}=` is for {users}. Choose that family, or leave it out.")
         return sizes

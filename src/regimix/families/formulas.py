@@ -41,7 +41,7 @@ class Formulas(Univariate):
         return spread(tables)
 
     def add_log_density(self, prepared: Floats, values: Floats, out: Floats, first: bool) -> None:
-        kernel = emissions.adding(type(self).log_density, *self._arity(prepared, values))
+        kernel = emissions.adding(type(self).log_density, *self.arity(prepared, values))
         kernel(prepared, values, out, first)
 
     def totals(self, prepared: Floats, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -52,7 +52,7 @@ class Formulas(Univariate):
     def scores(self, prepared: Floats, values: Floats) -> Floats:
         k = len(self.entries)
         out = scratch("scores", len(prepared), k, *values.shape[1:])
-        kernel = emissions.listing(type(self).score, *self._arity(prepared, values), k)
+        kernel = emissions.listing(type(self).score, *self.arity(prepared, values), k)
         kernel(prepared, values, out)
         return out
 
@@ -65,9 +65,9 @@ class Formulas(Univariate):
         self, formula: Any, n_terms: int, prepared: Floats, values: Floats, weights: Floats
     ) -> tuple[Floats, Floats]:
         sums, mass = np.zeros((len(prepared), n_terms, LANES)), np.zeros((len(prepared), 1, LANES))
-        kernel = emissions.summing(formula, *self._arity(prepared, values), n_terms)
+        kernel = emissions.summing(formula, *self.arity(prepared, values), n_terms)
         kernel(prepared, values, weights, sums, mass)
         return sums, mass
 
-    def _arity(self, prepared: Floats, values: Floats) -> tuple[int, int, int]:
+    def arity(self, prepared: Floats, values: Floats) -> tuple[int, int, int]:
         return len(values), self.n_encoded + (self.takes == "exposure"), prepared.shape[1]

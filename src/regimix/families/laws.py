@@ -131,7 +131,7 @@ class AngleLaw(Law):
 
     def mean(self, probabilities: Floats) -> Floats:
         """The mean direction. Any probability left over lies at 0."""
-        return np.angle(probabilities @ self.means + (1 - np.sum(probabilities, axis=-1)))
+        return np.angle(np.vecdot(probabilities, self.means) + (1 - np.sum(probabilities, axis=-1)))
 
     def _between(self, low: Any, high: Any) -> Floats:
         """SciPy's cdf rises by 1 with each turn."""

@@ -74,12 +74,15 @@ class Univariate(Family):
     def location(self, tables: Floats) -> Floats:
         return type(self).expectation(*tables.T).T
 
+    def sizes_in(self, encoded: list[Array]) -> Sizes:
+        """The sizes that `encode` put among these columns."""
+        return {self.takes: encoded[1]} if self.takes and encoded[1:] else {}
+
     def redraw(
         self, states: Integers, encoded: list[Array], rng: np.random.Generator
     ) -> list[Array]:
-        size = encoded[1:] if self.takes else []
-        y = self._sample(states, rng, {self.takes: size[0]} if self.takes and size else {})
-        return [*self.transform(np.where(np.isnan(encoded[0]), np.nan, y)), *size]
+        y = self._sample(states, rng, sizes := self.sizes_in(encoded))
+        return [*self.transform(np.where(np.isnan(encoded[0]), np.nan, y)), *sizes.values()]
 
     def _sample(self, states: Integers, rng: np.random.Generator, sizes: Sizes) -> Array:
         size = self._size(sizes)
@@ -88,9 +91,13 @@ class Univariate(Family):
         return np.where(np.isnan(size[0]), np.nan, y) if np.isnan(size).any() else y
 
     def _marginals(self, sizes: Sizes) -> list[Law]:
+        return [self.law_at(sizes, *self.table.T)]
+
+    def law_at(self, sizes: Sizes, *parameters: Floats) -> Law:
+        """Each parameter is (r,), or (rows, r)."""
         size = [by_state(values) for values in self._size(sizes)]
-        means = self.location(self.table) * (size[0] if size else 1.0)
-        return [Law(type(self).law(*size, *self.table.T), means)]
+        means = type(self).expectation(*parameters) * (size[0] if size else 1.0)
+        return Law(type(self).law(*size, *parameters), means)
 
     def _size(self, sizes: Sizes) -> list[Any]:
         """The size that this family takes, or nothing."""

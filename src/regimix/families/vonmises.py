@@ -93,9 +93,10 @@ class VonMises(Formulas):
     def log_width(self, tables: Floats) -> Floats:
         return -0.5 * np.log1p(tables[..., 1])
 
-    def _marginals(self, sizes: Sizes) -> list[Law]:
-        vectors = _bessel_terms(self.concentration)[1] * np.exp(1j * self.mean)
-        return [AngleLaw(distribution("vonmises", self.concentration, self.mean), vectors)]
+    def law_at(self, sizes: Sizes, *parameters: Floats) -> Law:
+        mean, kappa = parameters
+        vectors = _bessel_terms(kappa)[1] * np.exp(1j * mean)
+        return AngleLaw(distribution("vonmises", kappa, mean), vectors)
 
 
 def _bessel_terms(kappa: Floats) -> tuple[Floats, Floats, Floats]:

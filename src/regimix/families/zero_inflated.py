@@ -15,6 +15,7 @@ from ..kernels.vector_math import LANES
 from ..parameters import Parameter, checked
 from .base import Family, require_columns
 from .laws import Law, ZeroLaw
+from .regression import Regression
 from .univariate import Univariate
 
 
@@ -26,10 +27,10 @@ class ZeroInflated(Family):
     """
 
     _kind: ClassVar[type[Univariate]]  # set in the subclasses that `of` makes
-    _inner: Univariate
+    _inner: Univariate | Regression
 
-    def __init__(self, family: Univariate, zero_mass: ArrayLike) -> None:
-        self.of(type(family))
+    def __init__(self, family: Univariate | Regression, zero_mass: ArrayLike) -> None:
+        self.of(type(family.base if isinstance(family, Regression) else family))
         mass = checked(zero_mass, "zero_mass", "unit", 1)
         if len({len(mass), family.n_states} - {1}) > 1:
             raise ValueError("Give zero_mass one value per state, or one for all.")
@@ -96,7 +97,7 @@ class ZeroInflated(Family):
     def redraw(
         self, states: Integers, encoded: list[Array], rng: np.random.Generator
     ) -> list[Array]:
-        sizes = {self.takes: encoded[2]} if self.takes and encoded[2:] else {}
+        sizes = self._inner.sizes_in(encoded[1:])
         y = np.where(np.isnan(encoded[0]), np.nan, self._sample(states, rng, sizes))
         return self.encode([Column(None, y, sizes=sizes)])
 

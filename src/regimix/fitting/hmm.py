@@ -1,23 +1,22 @@
 """`fit_hmm`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
 from ..data import as_columns
 from ..engines import Threads
 from ..estimation.stages import Progress, Stages
 from ..models import HMM
 from ..models.likelihood import Likelihood
+from ..models.logits import LogitLayout, LogitLikelihood
 from ..models.passes import Passes
-from ..models.series import Series
 from ..parameters import whole_number
-from . import options, selection, structure
+from . import driven, logit_structure, options, selection, structure
+from .formulas import centre
 from .hmm_conclusion import Request
 from .hmm_result import HMMFit
 from .result import announced
@@ -35,6 +34,8 @@ def fit_hmm(
     step: Any = None,
     trials: Any = None,
     exposure: Any = None,
+    data: Any = None,
+    formulas: Mapping[str, str] | None = None,
     start: HMM | None = None,
     tied: Iterable[Any] | None = None,
     fixed: Mapping[str, Any] | None = None,
@@ -63,6 +64,9 @@ def fit_hmm(
         step: The time between rows, such as "D", if it should not be inferred.
         trials: For "binomial": one number, or one for each row.
         exposure: For counts: what each row's mean is multiplied by.
+        data: A frame with the covariates, unless `y` holds them.
+        formulas: What depends on covariates, such as {"transition": "~ x", "mean": "~ lag(y)"}.
+            A row's covariates drive the move out of that row.
         start: A model to climb from, in place of the search. It supplies `family` and `states`,
             its states keep their order, and its probabilities of exactly 0 stay 0.
         tied: Kinds of parameter that all states share, such as ["sd"], or lists of full names.
@@ -90,36 +94,43 @@ def fit_hmm(
         family, max(orders) if orders else states, start, columns, covariance
     )
     options.require_tractable(form, most)
-    series = Series.read(form, columns, sequences, time, step)
+    series, form, driving, start = driven.read(
+        form, start, formulas, data, columns, sequences, time, step
+    )
+    options.require_tractable(form, most, driving)
+    driven.require_valid(form, driving, block, cov_type)
     options.require_enough(series.n_observed, most)
     single_rows = block == 1 or len(series) == len(series.resumed)
 
     fits, classified = {}, {}
-    smaller: Callable[[int], Floats] | None = None
+    smaller = None
     for n_states in orders or [most]:
         report = selection.reporting(progress, orders, n_states, "states")
-        layout, constraints, unseen = structure.build(
-            form,
-            n_states,
-            block,
-            single_rows and n_states > 1,
-            initial,
-            start,
-            tied,
-            fixed,
-            covariance,
+        given = initial, start, tied, fixed, covariance
+        layout, constraints, unseen = (
+            logit_structure.build(form, driving, n_states, *given)
+            if driving and n_states > 1
+            else structure.build(form, n_states, block, single_rows and n_states > 1, *given)
         )
+        centre(layout, constraints)
         if _any_order:
             layout.numbering = replace(layout.numbering, penalty=0.0)
-        likelihood = Likelihood(layout, Passes(series, request.first_block, request.engine, True))
+        passes = Passes(series, request.first_block, request.engine, True)
+        likelihood = (
+            LogitLikelihood(layout, passes)
+            if isinstance(layout, LogitLayout)
+            else Likelihood(layout, passes)
+        )
         stages = Stages(likelihood, constraints, request.rng, request.max_steps, report)
         with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
             likelihood.require_possible(constraints.project(layout.plain_point()[None])[0])
-            nested = smaller(n_states) if smaller else None
-            summit = stages.from_start(start.point) if start else stages.from_anywhere(nested)
+            if start:
+                summit = stages.from_start(driven.start_point(layout, start))
+            else:
+                summit = stages.from_anywhere(driven.enlarged(smaller, layout))
             top = summit.evaluation.permuted(layout.ordering(summit.evaluation.point))
             classified[n_states] = likelihood.best_path_loglik(top.point) if orders else 0.0
-        summit, smaller = replace(summit, evaluation=top), partial(layout.enlarged, top.point)
+        summit, smaller = replace(summit, evaluation=top), (layout, top.point)
         fits[n_states] = request.conclude(
             likelihood, constraints, summit, stages.met_tied_values, unseen
         )

@@ -11,12 +11,13 @@ from ..constraints import Constraints
 from ..engines import Threads
 from ..estimation.newton import Summit, maximise
 from ..inference.covariance import Peak, Spread
-from ..models import HMM, block_length, regeneration
+from ..models import block_length, regeneration
 from ..models.custom import Custom
 from ..models.likelihood import Likelihood
+from ..models.logits import LogitHMM
 from ..objective import Variability
 from ..parameters import Parameter, whole_number
-from . import conditions, options
+from . import conditions, formulas, options
 from .conclusion import COV_TYPES, conclude
 from .hmm_result import HMMFit
 
@@ -78,26 +79,26 @@ class Request:
             cov_type, spread = self._split_covariance(
                 objective, summit, likelihood, point, single_rows, notes
             )
+        layout = formulas.uncentred(likelihood.layout)
+        loose, runaway = formulas.loose_coefficients(likelihood.layout, summit)
         fields = conclude(
             objective,
             constraints,
             summit,
-            lambda reported: HMM.at(likelihood.layout, reported[-len(point) :]),
+            lambda reported: LogitHMM.at(layout, reported[-len(point) :]),
             cov_type,
             self.rng,
             self.engine,
             met_tied_values=met_tied_values,
             spread=spread,
-            unseen=unseen,
+            unseen=unseen | loose,
             added=added,
         )
         series, estimate = likelihood.passes.series, fields["_uncertainty"].estimate
-        found = conditions.on_chain(
-            likelihood.layout, fields["model"], fields["converged"], single_rows
-        )
+        found = conditions.on_chain(layout, fields["model"], fields["converged"], single_rows)
         if block is not None and fields["converged"] and not single_rows:
             found += conditions.on_split(fields["model"], estimate, block)
-        fields["warnings"] = [*series.warnings, *found, *fields["warnings"]]
+        fields["warnings"] = [*series.warnings, *found, *fields["warnings"], *runaway]
         return HMMFit(
             **fields,
             n=series.n_observed,
@@ -148,7 +149,11 @@ class Request:
 def _unlike_blocks(likelihood: Likelihood, block: int) -> str | None:
     series = likelihood.passes.series
     lengths = np.diff(series.bounds)
-    if any(column.dtype.kind == "f" and np.isnan(column.min()) for column in series.columns):
+    if series.covariates is not None:
+        return "the rows differ in their covariates"
+    parts = likelihood.layout.family.encoded_parts(series.columns)
+    shown = [x for part, own in parts for x in series.columns[own][: part.n_columns]]
+    if any(column.dtype.kind == "f" and np.isnan(column.min()) for column in shown):
         return "the data has gaps"
     if any(np.ptp(sizes) for sizes in series.source[0].sizes.values()):
         return "the rows differ in their trials or exposure"

@@ -7,18 +7,20 @@ from typing import Any
 import pandas as pd
 
 from ..calendar import index_times
+from ..data import SIZES
 from ..families.base import as_label
 from ..models import HMM, horizon
 from ..models.checks import Check
 from ..models.forecasts import Predictive
 from ..models.hidden_chain import Seed
+from ..models.logits import LogitHMM
 from ..models.series import Series
 from ..models.stream import Stream
 from ..parameters import whole_number
 from . import storage
 from .result import Fit
 
-_ABOUT_ROWS = ("sequences", "time", "step", "trials", "exposure")
+_ABOUT_ROWS = ("sequences", "time", "step", "trials", "exposure", "data")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -79,7 +81,7 @@ class HMMFit(Fit):
         if draws:
             horizon.checked_steps(steps, whole_number(draws, "draws") * self.model.n_states)
             options["models"] = self.draws(draws, seed)
-        return self._ask(self.model.predictive, y, options | {"steps": steps})
+        return self._ask(self.model.predictive, y, options | {"steps": steps, "seed": seed})
 
     def stream(self, y: Any = None, **options: Any) -> Stream:
         """A filter that carries on from the last row, one observation at a time."""
@@ -93,7 +95,11 @@ class HMMFit(Fit):
             "sequence_column": series.sequence_column,
             "time_column": series.time_column,
             "step": series.step,
-            "sizes": {name: None if x.strides[0] else x[0].item() for name, x in sizes.items()},
+            "sizes": {
+                name: None if x.strides[0] else x[0].item()
+                for name, x in sizes.items()
+                if name in SIZES
+            },
         }
 
     def _ask(self, method: Callable[..., Any], y: Any, options: dict[str, Any]) -> Any:
@@ -135,7 +141,7 @@ class HMMFit(Fit):
         if document["sizes"].keys() - {"trials", "exposure"}:
             raise ValueError('"sizes" may hold only trials and exposure')
         return {
-            "model": HMM.from_description(document["hmm"]),
+            "model": LogitHMM.from_description(document["hmm"]),
             "block": storage.typed(document, "block", int | None),
             "sequence_column": as_label(document["sequence_column"]),
             "time_column": as_label(document["time_column"]),

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..covariates import Coefficient
 from ..data import suggestion
 from ..parameters import Parameter
 
@@ -80,7 +81,10 @@ def _find(parameters: Sequence[Parameter], name: str) -> list[int]:
         if spelling in names:
             return [names.index(spelling)]
     for n, parameter in enumerate(parameters):  # a covariance has its columns either way round
-        if name == replace(parameter, key=parameter.key[::-1]).name:
+        if (
+            not isinstance(parameter, Coefficient)
+            and name == replace(parameter, key=parameter.key[::-1]).name
+        ):
             return [n]
     if positions := _of_kind(parameters, name):
         return positions
@@ -88,12 +92,26 @@ def _find(parameters: Sequence[Parameter], name: str) -> list[int]:
 
 
 def _of_kind(parameters: Sequence[Parameter], kind: str) -> list[int]:
-    """With a dict of families, "sd" also stands for every column's, such as "rt.sd"."""
-    return [n for n, p in enumerate(parameters) if kind in (p.kind, p.kind.rpartition(".")[2])]
+    """With a dict of families, "sd" also stands for every column's, such as "rt.sd".
+
+    "mean[x]" stands for every state's coefficient of x, and "x" for that in any formula.
+    """
+    if positions := [n for n, p in enumerate(parameters) if kind in _kinds(p)]:
+        return positions
+    coefficients = ((n, p) for n, p in enumerate(parameters) if isinstance(p, Coefficient))
+    return [
+        n for n, p in coefficients if kind in (p.key[-1], *(f"{k}[{p.key[-1]}]" for k in _kinds(p)))
+    ]
+
+
+def _kinds(parameter: Parameter) -> tuple[str, str]:
+    return parameter.kind, parameter.kind.rpartition(".")[2]
 
 
 def _grouped(parameters: Sequence[Parameter], positions: list[int], by: str) -> list[list[int]]:
     groups: dict[Any, list[int]] = {}
     for n in positions:
-        groups.setdefault((parameters[n].kind, getattr(parameters[n], by)), []).append(n)
+        p = parameters[n]
+        alike = p.key[-1] if isinstance(p, Coefficient) else getattr(p, by)  # all moves' too
+        groups.setdefault((p.kind, alike), []).append(n)
     return list(groups.values())

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..covariates import Design
 from ..data import Column, select, suggestion
 from ..families import Family, Independent, MVNormal
 from ..models import HMM
@@ -39,8 +40,8 @@ def require_enough(n_observed: int, n_states: int) -> None:
         )
 
 
-def require_tractable(form: Family, n_states: int) -> None:
-    count = n_states * (n_states + len(form.entries) + 1)
+def require_tractable(form: Family, n_states: int, driving: Design | None = None) -> None:
+    count = n_states * (n_states * (len(driving.terms) if driving else 1) + len(form.entries) + 1)
     if count > MOST_PARAMETERS:
         raise ValueError(
             f"{n_states:,} states with {len(form.entries):,} emission parameter(s) each make "
@@ -67,8 +68,7 @@ def adapted_start(start: Any, covariance: str | None) -> HMM | None:
         cov = part.cov * np.eye(part.n_columns) if diagonal else part.cov
         return MVNormal(part.mean, cov, part.columns, diagonal)
 
-    initial = None if start.starts_stationary else start.initial
-    return HMM(adapted(start.emission), start.transition, initial)
+    return start.with_emission(adapted(start.emission))
 
 
 def emission_form(

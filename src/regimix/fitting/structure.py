@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Flags
+from ..arrays import Flags, Floats
 from ..constraints import Constraints
 from ..families import Family
 from ..models import HMM, chain, points
 from ..models.hmm import checked_initial
 from ..models.numbering import PREFERRED, STRICT, Numbering
 from ..models.points import Layout
+from ..parameters import Parameter
 from . import naming, options
 
 
@@ -38,36 +39,49 @@ def build(
     positions = np.arange(len(parameters))
     transitions, tables, initials = layout.split(positions)
     known = naming.fixed_values(parameters, fixed)
-    if isinstance(initial, str):
-        options.choice(initial, "initial", ["stationary", "free"])
     if known.keys() & set(initials) and not (isinstance(initial, str) and initial == "free"):
         raise ValueError('To fix part of the initial distribution, also pass initial="free".')
     repair = layout.repaired if known.keys() & set(tables.flat) else None
     if start is not None:
-        zeros = positions[start.point == 0].tolist()
-        known = {n: 0.0 for n in zeros if parameters[n].support == "probability"} | known
+        known = zeros_of(parameters, start.point) | known
     ties = naming.ties(parameters, tied) + naming.covariance_ties(parameters, covariance)
     if single_rows and not known.keys() & set(transitions.flat):
         ties += naming.ties(parameters, ["transition"])
 
     allowed = Constraints(parameters, known, ties).values[transitions] != 0
     layout.irreducible = bool(chain.recurrent_states(allowed).all())
-    if initial is None:  # a stationary law would undo a start's zeros, or be of no use
-        own = start and not (
-            start.starts_stationary or (start.initial.all() and layout.irreducible)
-        )
-        initial = "free" if own else "stationary"
+    initial = chosen_initial(initial, start, layout.irreducible)
     layout.stationary = isinstance(initial, str) and initial == "stationary"
     require_stationary(layout, block)
     if layout.stationary:  # these entries are then only placeholders
         known |= dict.fromkeys(initials.tolist(), 1 / n_states)
-    elif not isinstance(initial, str):
-        known |= dict(zip(initials.tolist(), checked_initial(initial, n_states), strict=True))
+    known |= known_initial(layout, initial)
 
     constraints = Constraints(parameters, known, ties, repair)
     if start is None:
         layout.numbering = numbering_of(layout, constraints)
     return Structure(layout, constraints, single_rows & np.isin(positions, transitions))
+
+
+def zeros_of(parameters: list[Parameter], start: Floats) -> dict[int, float]:
+    zeros = np.flatnonzero(start == 0).tolist()
+    return {n: 0.0 for n in zeros if parameters[n].support == "probability"}
+
+
+def chosen_initial(initial: Any, start: HMM | None, irreducible: bool) -> Any:
+    if isinstance(initial, str):
+        options.choice(initial, "initial", ["stationary", "free"])
+    if initial is not None:
+        return initial
+    # A stationary law would undo a start's zeros, or be of no use.
+    own = start and not (start.starts_stationary or (start.initial.all() and irreducible))
+    return "free" if own else "stationary"
+
+
+def known_initial(layout: Layout, initial: Any) -> dict[int, float]:
+    if isinstance(initial, str):
+        return {}
+    return dict(enumerate(checked_initial(initial, layout.n_states), layout.initials.start))
 
 
 def require_stationary(layout: Layout, block: Any) -> None:
@@ -78,17 +92,22 @@ def require_stationary(layout: Layout, block: Any) -> None:
         )
 
 
-def numbering_of(layout: Layout, constraints: Constraints) -> Numbering:
+def numbering_of(
+    layout: Layout, constraints: Constraints, allowed: Flags | None = None
+) -> Numbering:
+    """If some moves have no parameters, `allowed` (r, r) marks the others."""
     groups: list[list[int]] = []
     for state in range(layout.n_states):
         for members in groups:
             swap = np.arange(layout.n_states)
             swap[[state, members[0]]] = members[0], state
-            if constraints.unchanged_by(layout.relabelling(swap)):
+            alike = allowed is None or np.array_equal(allowed[np.ix_(swap, swap)], allowed)
+            if alike and constraints.unchanged_by(layout.relabelling(swap)):
                 members.append(state)
                 break
         else:
             groups.append([state])
     has_zeros = (constraints.values[constraints.probability] == 0).any()
+    has_zeros |= allowed is not None and not allowed.all()
     defining = has_zeros or not np.isnan(layout.locations(constraints.values)).all()
     return Numbering(tuple(groups), 0.0 if len(groups) == 1 else PREFERRED if defining else STRICT)

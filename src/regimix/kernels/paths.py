@@ -87,21 +87,22 @@ def walk_back(
 ) -> None:
     """Draw each sequence's states from its last to its first, given the data.
 
-    State i has the weight filtered[t, i] * into[j, i] if j follows it; into[r] is for the end.
+    State i has the weight filtered[t, i] * into[t, j, i] if j follows it, and j is r at the end.
+    A single matrix serves every row.
     """
     r = len(sums)
     for sequence in range(len(bounds) - 1):
         state = r
         for t in range(bounds[sequence + 1] - 1, bounds[sequence] - 1, -1):
-            total, top = 0.0, -np.inf
+            total, top, step = 0.0, -np.inf, t if len(into) > 1 else 0
             if in_logs:
                 for i in range(r):
-                    top = max(top, filtered[t, i] + into[state, i])
+                    top = max(top, filtered[t, i] + into[step, state, i])
             for i in range(r):
                 if in_logs:
-                    total += np.exp(filtered[t, i] + into[state, i] - top)
+                    total += np.exp(filtered[t, i] + into[step, state, i] - top)
                 else:
-                    total += filtered[t, i] * into[state, i]
+                    total += filtered[t, i] * into[step, state, i]
                 sums[i] = total
             state = 0
             for i in range(r - 1):

@@ -71,8 +71,9 @@ class Chunk:
         return self._lay_out()
 
     def _lay_out(self) -> Tiles:
-        located = self.blocks.locate(np.arange(self.numbers.start, self.numbers.stop))
-        return Tiles(self.blocks.series.columns, *located, copies=self.copies, keep=self.keep)
+        series, numbers = self.blocks.series, np.arange(self.numbers.start, self.numbers.stop)
+        located = self.blocks.locate(numbers)
+        return Tiles(series.columns, *located, self.copies, self.keep, series.drivers)
 
 
 def cut(

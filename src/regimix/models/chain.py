@@ -13,11 +13,25 @@ RARE = 1e-3  # a fitted move that is less likely says little about the shape of 
 def walk(
     transition: Floats, initial: Floats, bounds: Integers, rng: np.random.Generator
 ) -> Integers:
-    """Draw states. A sequence starts from `initial` at each of `bounds` but the last."""
-    cumulative = np.vstack([transition, initial]).cumsum(axis=1)
+    """Draw states. A sequence starts from `initial` at each of `bounds` but the last.
+
+    There may be a matrix for the move out of each row, and an initial law for each sequence.
+    """
+    r = transition.shape[-1]
+    into = np.roll(transition.reshape(-1, r, r), 1, axis=0)
+    cumulative = np.concatenate([into, np.ones((len(into), 1, r))], axis=1)
+    cumulative[bounds[:-1] if len(into) > 1 else 0, r] = initial
+    cumulative.cumsum(axis=2, out=cumulative)
     path = np.empty(bounds[-1], dtype=np.intp)
-    follow(cumulative / cumulative[:, -1:], bounds, rng.random(len(path)), path)
+    follow(cumulative / cumulative[..., -1:], bounds, rng.random(len(path)), path)
     return path
+
+
+def advance(probabilities: Floats, matrices: Floats) -> Floats:
+    """Move each row of `probabilities` on by its own matrix, or all by the only one."""
+    if len(matrices) == 1:
+        return probabilities @ matrices[0]
+    return np.einsum("ni,nij->nj", probabilities, matrices)
 
 
 def recurrent_states(transition: Array) -> Flags:

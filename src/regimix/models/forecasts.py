@@ -1,6 +1,6 @@
 """The law of the steps to come: a mixture over their states, and over any draws of the model."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats
-from ..data import Column, suggestion
+from ..covariates.window import Window
+from ..data import Column, Sizes, suggestion
+from ..families import Family
 from ..families.laws import Law
+from . import ahead
 
 if TYPE_CHECKING:
     from .hidden_chain import HiddenChain
@@ -34,7 +37,7 @@ class Predictive:
         following: Floats,
         index: pd.Index,
         names: Sequence[Hashable],
-        sizes: Mapping[str, Any],
+        sizes: Sizes,
     ) -> "Predictive":
         """`following` (models, sequences, r) holds the state probabilities of the first step."""
         n_models, n_sequences, r = following.shape
@@ -43,10 +46,39 @@ class Predictive:
         for step in range(weights.shape[1]):
             weights[:, step] = following.transpose(1, 0, 2)
             following = following @ transitions
-        weights /= weights.sum(axis=(2, 3), keepdims=True)
         family = models[0].emission.with_table(np.vstack([m.emission.table for m in models]))
-        laws = dict(zip(names, family.marginals(**sizes), strict=True))
-        return cls(index, weights.reshape(-1, n_models, r), laws)
+        return cls._mixture(index, names, weights, family, sizes)
+
+    @classmethod
+    def driven(
+        cls,
+        models: Sequence["HiddenChain"],
+        filtered: Floats,
+        index: pd.Index,
+        names: Sequence[Hashable],
+        sizes: Sizes,
+        window: Window,
+        rng: np.random.Generator,
+    ) -> "Predictive":
+        """For models with formulas, from the state probabilities of the last row."""
+        steps = len(index) // filtered.shape[1]
+        return cls._mixture(
+            index, names, *ahead.forecast(models, filtered, window, sizes, steps, rng)
+        )
+
+    @classmethod
+    def _mixture(
+        cls,
+        index: pd.Index,
+        names: Sequence[Hashable],
+        weights: Floats,
+        family: Family,
+        sizes: Sizes,
+    ) -> "Predictive":
+        weights = weights.reshape(len(index), *weights.shape[2:])
+        weights /= weights.sum(axis=(1, 2), keepdims=True)
+        laws = (law.about(weights.reshape(len(index), -1)) for law in family.marginals(**sizes))
+        return cls(index, weights, dict(zip(names, laws, strict=True)))
 
     def __repr__(self) -> str:
         return repr(self.table())
@@ -86,7 +118,7 @@ class Predictive:
         """The least value whose cdf reaches each `q`."""
         law, shares = self._law(column), np.array(q, dtype=float, ndmin=1)
         if not ((shares > 0) & (shares < 1)).all():
-            raise ValueError(f"q is {q}, but a quantile's probability must lie between 0 and 1.")
+            raise ValueError(f"q is {q!r}, but a quantile's probability must lie between 0 and 1.")
         values = np.column_stack([self._invert(law, share) for share in shares])
         if law.levels is not None:
             values = pd.Series(law.levels).to_numpy()[values.astype(np.intp)]

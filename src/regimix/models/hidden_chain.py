@@ -2,23 +2,28 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats
-from ..data import as_columns
+from ..arrays import Array, Floats
+from ..covariates import Covariates, Design
+from ..covariates.window import Window
+from ..data import Column, as_columns
 from ..engines import Threads
 from ..families import Family
+from ..families.parts import designs_of
 from ..parameters import whole_number
-from . import chain, checks, horizon, posterior, regimes, residuals, states
+from . import chain, checks, horizon, posterior, regimes, residuals, states, terms
 from .forecasts import Predictive
 from .passes import Passes
 from .series import Series
 from .stream import Stream
 from .sweep import Batch
 
+Drivers = Sequence[Array] | Floats
 Seed = int | np.random.Generator | None
 
 
@@ -30,6 +35,7 @@ class Options(TypedDict, total=False):
     step: Any  # from one time to the next, such as "D" or "15min"; "row" for consecutive rows
     trials: Any
     exposure: Any
+    data: Any  # a frame with the formulas' covariates, if `y` does not hold them
     threads: int | None
 
 
@@ -39,6 +45,27 @@ class HiddenChain:
     emission: Family
     transition: Floats
     initial: Floats
+
+    @property
+    def driving(self) -> Design | None:
+        """The formula of the moves."""
+        return None
+
+    @cached_property
+    def emitting(self) -> list[tuple[int, Design]]:
+        return designs_of(self.emission)
+
+    @property
+    def designs(self) -> list[Design]:
+        return [design for _, design in self.emitting] + ([self.driving] if self.driving else [])
+
+    def matrices(self, drivers: Drivers) -> Floats:
+        """(rows, r, r) for the moves out of rows with these terms, or (1, r, r) for all."""
+        return self.transition[None]
+
+    def first_laws(self, drivers: Drivers) -> Floats:
+        """For sequences whose first rows have these terms: a law for each, or one for all."""
+        return self.initial
 
     def loglik(self, y: Any, *, block: int | None = None, **options: Unpack[Options]) -> float:
         """The log-likelihood, with all constants.
@@ -75,7 +102,7 @@ class HiddenChain:
     ) -> Any:
         """(n, n_paths): whole paths of states, each drawn with its probability given the data."""
         passes, rng = self._passes(y, options), np.random.default_rng(seed)
-        how = self.transition, whole_number(n_paths, "n_paths"), rng
+        how = self.matrices(passes.series.drivers), whole_number(n_paths, "n_paths"), rng
         return passes.series.as_given(posterior.sample_paths(passes, self._batch(), *how))
 
     def residuals(self, y: Any, *, seed: Seed = 0, **options: Unpack[Options]) -> Any:
@@ -105,12 +132,16 @@ class HiddenChain:
         *,
         future_trials: Any = None,
         future_exposure: Any = None,
+        future_data: Any = None,
+        seed: Seed = 0,
         models: Sequence["HiddenChain"] = (),
         **options: Unpack[Options],
     ) -> Predictive:
         """The full distribution of each of the `steps` after every sequence's last row.
 
         Given `models` of this one's form, such as a fit's draws, it is the mean of theirs.
+        `future_data` holds the steps' covariates. `seed` matters only if a formula reads earlier
+        observations, whose paths are then simulated.
         """
         passes, models = self._passes(y, options), models or [self]
         series, n_sequences = passes.series, len(passes.series.resumed)
@@ -119,22 +150,30 @@ class HiddenChain:
         sizes = horizon.future_sizes(
             horizon.usual_sizes(series), steps * n_sequences, steps, **future
         )
-        following = [
-            np.exp(states.last_filtered(passes, m._batch())[0]) @ m.transition for m in models
-        ]
-        index = horizon.future_index(series, steps)
-        return Predictive.of(models, np.array(following), index, series.names, sizes)
+        filtered = np.exp([states.last_filtered(passes, m._batch())[0] for m in models])
+        rows = horizon.future_index(series, steps), series.names, sizes
+        if (window := self._window(series)) is None:
+            terms.refuse_unused(future_data, "future_data")
+            return Predictive.of(models, filtered @ [m.transition for m in models], *rows)
+        window = window.extended(future_data, steps, "future_data")
+        return Predictive.driven(models, filtered, *rows, window, np.random.default_rng(seed))
 
     def stream(self, y: Any = None, **options: Unpack[Options]) -> Stream:
         """A filter that takes one observation at a time, from the start or from the end of `y`."""
         if y is None:
-            return Stream(self, None, 0.0, {})
+            return Stream(self, None, 0.0, {}, Window.blank(self.designs) if self.designs else None)
         passes = self._passes(y, options)
         if len(passes.series.resumed) > 1:
             raise ValueError("A stream carries on one sequence. Pass that sequence's rows alone.")
         (last,), loglik = states.last_filtered(passes, self._batch())
         loglik += self._constant(passes)
-        return Stream(self, last, float(loglik), horizon.usual_sizes(passes.series))
+        return Stream(
+            self,
+            last,
+            float(loglik),
+            horizon.usual_sizes(passes.series),
+            self._window(passes.series),
+        )
 
     def _passes(self, y: Any, options: Options, block: int | None = None) -> Passes:
         """`y` may be a `Series` that has been read already."""
@@ -150,7 +189,24 @@ class HiddenChain:
     def _read(self, y: Any, options: Mapping[str, Any]) -> Series:
         columns = as_columns(y, options.get("trials"), options.get("exposure"))
         order = options.get("sequences"), options.get("time"), options.get("step")
-        return Series.read(self.emission, columns, *order)
+        return self._series(columns, options.get("data"), *order)
+
+    def _series(self, columns: list[Column], data: Any, *order: Any) -> Series:
+        if not self.designs:
+            terms.refuse_unused(data, "data")
+            return Series.read(self.emission, columns, *order)
+        series = Series.arranged(self.emission.pick(columns), *order)
+        designs = {design.formula: design for design in self.designs}
+        covariates = Covariates.read(
+            data, designs, terms.renamed(columns, series, designs.values())
+        )
+        covariates = terms.timed(covariates, series)
+        matrices = {formula: covariates.matrix(design) for formula, design in designs.items()}
+        series = terms.with_terms(series, covariates, self.emitting, self.driving, matrices)
+        return series.encoded(self.emission)
+
+    def _window(self, series: Series) -> Window | None:
+        return Window.after(series.covariates, self.designs) if series.covariates else None
 
     def _batch(self, block: int | None = None) -> Batch:
         restart = chain.stationary(self.transition) if block else self.initial

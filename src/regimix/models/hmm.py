@@ -10,10 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Integers
+from ..data import as_sizes
 from ..engines import Threads
 from ..families import Family, Independent
 from ..parameters import Parameter, checked, whole_number
-from . import chain, points, split_covariance
+from . import ahead, chain, split_covariance, terms
 from .base import Model
 from .hidden_chain import HiddenChain, Seed
 from .points import Layout
@@ -28,7 +29,8 @@ class HMM(HiddenChain, Model):
 
     Data may be a list, an array, or a pandas or Polars series or frame, with NaN where a value is
     missing. pandas in gives pandas out. Methods that take data also take `sequences` (each row's
-    id), `time` (by default a date index), `step`, `trials`, `exposure` and `threads`.
+    id), `time` (by default a date index), `step`, `trials`, `exposure`, `data` (covariates) and
+    `threads`.
     """
 
     kind: ClassVar[str] = "hmm"
@@ -74,11 +76,17 @@ class HMM(HiddenChain, Model):
         return chain.stationary(self.transition)
 
     def simulate(
-        self, n: int, seed: Seed = 0, *, trials: Any = None, exposure: Any = None
+        self, n: int, seed: Seed = 0, *, trials: Any = None, exposure: Any = None, data: Any = None
     ) -> tuple[Any, Integers]:
-        """Draw `n` observations and their states. A dict of families gives a pandas frame."""
-        rng = np.random.default_rng(seed)
-        path = chain.walk(self.transition, self.initial, np.array([0, whole_number(n, "n")]), rng)
+        """Draw `n` observations and their states. A dict of families gives a pandas frame.
+
+        With formulas, `data` holds the covariates of the `n` rows.
+        """
+        rng, n = np.random.default_rng(seed), whole_number(n, "n")
+        if self.designs:
+            return ahead.simulate(self, n, data, as_sizes(trials, exposure, n), rng)
+        terms.refuse_unused(data, "data")
+        path = chain.walk(self.transition, self.initial, np.array([0, n]), rng)
         return self.emission.sample(path, rng, trials, exposure), path
 
     def asymptotic_cov(
@@ -95,6 +103,10 @@ class HMM(HiddenChain, Model):
         very long. `attrs["error"]` holds each standard deviation's relative Monte Carlo error.
         Values on a boundary count as known.
         """
+        if self.designs:
+            raise ValueError(
+                "Theorem 4 needs blocks that are alike, with no covariates. Use `fit.cov`."
+            )
         cycles = None if cycles is None else whole_number(cycles, "cycles")
         how = whole_number(block, "block"), cycles, np.random.default_rng(seed), Threads(threads)
         return split_covariance.table(self.layout, self.point, *how)
@@ -119,11 +131,14 @@ class HMM(HiddenChain, Model):
         unique = layout.stationary and chain.recurrent_states(transition).any()
         return cls(layout.family.with_table(table), transition, "stationary" if unique else initial)
 
+    def with_emission(self, emission: Family | Mapping[Any, Family]) -> "HMM":
+        return HMM(emission, self.transition, None if self.starts_stationary else self.initial)
+
     def with_point(self, point: Floats) -> "HMM":
         return self.at(self.layout, point)
 
     def parameters(self) -> list[Parameter]:
-        return points.parameters(self.emission, self.n_states)
+        return self.layout.parameters()
 
     def derived_parameters(self) -> list[Parameter]:
         """Each state's mean dwell time in rows, and its stationary probability."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data import Sizes, as_sizes
+from ..data import SIZES, Sizes, as_sizes
 from ..parameters import whole_number
 from .series import Series
 
@@ -38,7 +38,9 @@ def future_index(series: Series, steps: int) -> pd.Index:
 def usual_sizes(series: Series) -> dict[str, float]:
     """The series' trials and exposure: their one value, or NaN if they vary."""
     sizes = series.source[0].sizes.items()
-    ranges = {name: (np.fmin.reduce(size), np.fmax.reduce(size)) for name, size in sizes}
+    ranges = {
+        name: (np.fmin.reduce(size), np.fmax.reduce(size)) for name, size in sizes if name in SIZES
+    }
     return {name: low if low == high else np.nan for name, (low, high) in ranges.items()}
 
 

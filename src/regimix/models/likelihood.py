@@ -96,10 +96,10 @@ class Likelihood(SeriesLikelihood):
         return out
 
     def reported(self, points: Floats) -> Floats:
-        return self.layout.completed(points)
+        return self.layout.centring.undone(self.layout.completed(points))
 
     def reported_slope(self, point: Floats) -> Floats:
-        return self.layout.completed_slope(point)
+        return self.layout.centring.undone(self.layout.completed_slope(point).T).T
 
     def relabelling(self, order: Integers) -> Integers:
         return self.layout.relabelling(order)
@@ -108,7 +108,7 @@ class Likelihood(SeriesLikelihood):
         """Baum and Welch's step, with a pull on the transitions from any stationary start."""
         layout = self.layout
         totals, stationary = self._batched_totals(self._em_passes, LANES, points)
-        transition, tables, initial = layout.split(points)
+        transition, _, initial = layout.split(points)
         gradient, by_chain = totals.transition, self._stationary_score(totals)
         if by_chain.any():
             pull = (chain.fundamental(transition, stationary) @ by_chain[..., None]).mT
@@ -116,15 +116,12 @@ class Likelihood(SeriesLikelihood):
             n_starts = np.vecdot(stationary, by_chain)[:, None, None]
             pull += np.maximum(-pull.min(axis=2, keepdims=True), n_starts)
             gradient = gradient + stationary[..., None] * pull
-        means = totals.emission / np.maximum(totals.mass, 1e-300)
-        means[..., : self._k] *= ~layout.split(fixed)[1]
         better = layout.join(
             transition * gradient,
-            layout.family.em_step(tables, means),
+            self._better_tables(points, totals, fixed),
             initial * totals.openings[:, 0],
         )
-        weight = self._weight(points, totals, stationary)
-        return totals.loglik + self._constant, np.where(weight > _EMPTY, better, points), weight
+        return self._after_step(points, better, totals, self._weight(points, totals, stationary))
 
     def collapsed(self, points: Floats) -> Flags:
         return self.layout.family.collapsed(self.layout.split(points)[1]).any(axis=-1)
@@ -172,6 +169,16 @@ class Likelihood(SeriesLikelihood):
         """The entries of the complete-data score, less those that only mark a seam."""
         r = self.layout.n_states
         return np.delete(np.arange(self.layout.initials.stop + 2 * r), np.s_[-3 * r : -2 * r])
+
+    def _better_tables(self, points: Floats, totals: Totals, fixed: Flags) -> Floats:
+        means = totals.emission / np.maximum(totals.mass, 1e-300)
+        means[..., : self._k] *= ~self.layout.split(fixed)[1]
+        return self.layout.family.em_step(self.layout.split(points)[1], means)
+
+    def _after_step(
+        self, points: Floats, better: Floats, totals: Totals, weight: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        return totals.loglik + self._constant, np.where(weight > _EMPTY, better, points), weight
 
     def _chain_rule(self, point: Floats, stationary: Floats) -> tuple[Floats, Floats]:
         """What turns the complete-data score's counts into derivatives, for the point and then the

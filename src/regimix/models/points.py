@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import Array, Flags, Floats, Integers
+from ..covariates.centring import Centring
 from ..families import Family
 from ..parameters import Parameter
 from . import chain
@@ -18,12 +19,16 @@ class Layout:
     stationary: bool  # if so, a point's initial entries are ignored
     irreducible: bool  # whether the structural zeros let every state lead to every other
     numbering: Numbering = field(default_factory=Numbering)
+    centring: Centring = field(default_factory=Centring)
 
     def __post_init__(self) -> None:
         r = self.n_states
         self.transitions = slice(0, r * r)
         self.tables = slice(r * r, r * (r + len(self.family.entries)))
         self.initials = slice(self.tables.stop, self.tables.stop + r)
+
+    def parameters(self) -> list[Parameter]:
+        return parameters(self.family, self.n_states)
 
     def split(self, points: Array) -> tuple[Array, Array, Array]:
         rows, k = (*points.shape[:-1], self.n_states), len(self.family.entries)
@@ -45,6 +50,12 @@ class Layout:
             return chain.irreducible_stationary(transitions)
         return np.full(transitions.shape[:-1], 1 / self.n_states)
 
+    def chain_at(
+        self, point: Floats, drivers: list[Array], firsts: Integers
+    ) -> tuple[Floats, Floats]:
+        """What `chain.walk` takes, for sequences that begin at the rows `firsts`."""
+        return self.split(self.completed(point))[::2]
+
     def plain_point(self) -> Floats:
         """Every state alike, and every move as likely as any other."""
         uniform = np.full((self.n_states, self.n_states), 1 / self.n_states)
@@ -53,11 +64,14 @@ class Layout:
     def enlarged(self, point: Floats, n_states: int) -> Floats:
         """The same law with more states, which are copies of the commonest one."""
         transition, table, initial = self.split(self.completed(point))
-        common = np.linalg.matrix_power(transition, 16).sum(axis=0).argmax()
-        states = np.r_[np.arange(self.n_states), np.full(n_states - self.n_states, common)]
+        states = self.copied_states(point, n_states)
         copies = np.bincount(states)[states]
         moves = transition[np.ix_(states, states)] / copies
         return np.concatenate([moves, table[states], initial[states] / copies], axis=None)
+
+    def copied_states(self, point: Floats, n_states: int) -> Integers:
+        common = np.linalg.matrix_power(self.split(point)[0], 16).sum(axis=0).argmax()
+        return np.r_[np.arange(self.n_states), np.full(n_states - self.n_states, common)]
 
     def completed(self, points: Floats) -> Floats:
         """With any stationary start filled in."""

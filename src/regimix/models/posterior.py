@@ -13,15 +13,15 @@ from .sweep import Batch, Sweep, log
 
 
 def sample_paths(
-    passes: Passes, batch: Batch, transition: Floats, n_paths: int, rng: np.random.Generator
+    passes: Passes, batch: Batch, matrices: Floats, n_paths: int, rng: np.random.Generator
 ) -> Integers:
-    """(n, n_paths)."""
+    """(n, n_paths). There are `matrices` for the move out of each row, or one for all."""
     series, r = passes.series, batch.n_states
     drawn, filtered = np.empty((n_paths, len(series)), dtype=np.intp), np.empty((len(series), r))
     # A state too unlikely for a double may be the only one that the later rows allow.
     in_logs = _filter(passes, batch, "linear", filtered) and _filter(passes, batch, "log", filtered)
-    into = np.ones((r + 1, r))
-    into[:r] = transition.T
+    into = np.ones((len(matrices), r + 1, r))
+    into[:, :r] = matrices.mT
     into = log(into) if in_logs else into
 
     def draw(task: tuple[Integers, np.random.Generator]) -> None:

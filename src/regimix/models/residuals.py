@@ -12,6 +12,7 @@ from ..arrays import Floats, Integers
 from ..data import pieces
 from ..engines import Threads
 from ..families.laws import AngleLaw, Law, wrapped
+from . import chain
 from .series import Series
 
 if TYPE_CHECKING:
@@ -57,14 +58,16 @@ def pseudo_residuals(
             if not len(rows):
                 continue
             ours = rows if slots is None else slots[rows]
-            predicted = filtered.take(ours - 1, axis=0) @ model.transition
-            predicted[opens[ours]] = model.initial
+            matrices = model.matrices([x[ours - 1] for x in series.drivers])
+            predicted, first = chain.advance(filtered.take(ours - 1, axis=0), matrices), opens[ours]
+            predicted[first] = model.first_laws([x[ours[first]] for x in series.drivers])
             seen, above = y[rows], cells[ours]  # the share of an atom counted above
-            cdf, mass = _cdf_and_mass(law_at(c, rows), seen, same_law=not sizes)
+            cdf, mass = _cdf_and_mass(law_at(c, rows).about(predicted), seen, same_law=not sizes)
             lower = _mixed(predicted, cdf) - above * _mixed(predicted, mass)
             z = ndtri(np.maximum(lower, _LEAST))
             if len(far := np.flatnonzero(lower > _FAR)):
-                tail = law_at(c, rows[far]).sf(seen[far]) + above[far, None] * mass[far]
+                law = law_at(c, rows[far]).about(predicted[far])
+                tail = law.sf(seen[far]) + above[far, None] * mass[far]
                 z[far] = -ndtri(np.maximum(_mixed(predicted[far], tail), _LEAST))
             cells[ours], done[c, ours] = z, True
 

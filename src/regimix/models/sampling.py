@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from ..calendar import Timeline
+from ..covariates.coefficients import predictors
 from . import chain
 from .blocks import Blocks
 from .passes import Passes
@@ -33,13 +34,17 @@ def sample(passes: Passes, n_rows: int, rng: np.random.Generator, misfit: Batch 
 def simulate(
     layout: Layout, point: Floats, like: Series, repeats: int, rng: np.random.Generator
 ) -> Series:
-    """New data with the sequences, gaps, trials and exposure of `like`, several times over."""
-    transition, table, initial = layout.split(layout.completed(point))
+    """New data with the sequences, gaps, sizes and covariates of `like`, several times over."""
+    if any(first.design.feedback for first, _ in predictors(layout.centring.parameters)):
+        raise ValueError(
+            "A formula reads the observations themselves, so data cannot be redrawn at the same "
+            "covariates. Use the observed information or the sandwich, and profile intervals."
+        )
     bounds = np.concatenate([[0], np.tile(np.diff(like.bounds), repeats).cumsum()])
-    path = chain.walk(transition, initial, bounds, rng)
-    shape = [np.tile(column, repeats) for column in like.columns]
-    columns = layout.family.with_table(table).redraw(path, shape, rng)
-    return Series(columns, Timeline(bounds), np.zeros(len(bounds) - 1, dtype=bool))
+    shape, drivers = ([np.tile(x, repeats) for x in part] for part in (like.columns, like.drivers))
+    path = chain.walk(*layout.chain_at(point, drivers, bounds[:-1]), bounds, rng)
+    columns = layout.family.with_table(layout.split(point)[1]).redraw(path, shape, rng)
+    return Series(columns, Timeline(bounds), np.zeros(len(bounds) - 1, bool), drivers=drivers)
 
 
 def _worst_blocks(sweep: Sweep) -> tuple[Integers, Floats]:

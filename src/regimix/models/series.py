@@ -1,7 +1,7 @@
 """Checked observations, with each sequence's rows next to each other and in time order."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..arrays import Array, Flags, Integers
 from ..calendar import ROW, Timeline, read_times
+from ..covariates import Covariates
 from ..data import Column, as_columns
 from ..families import Family
 
@@ -23,6 +24,9 @@ class Series:
     resumed: Flags  # whether each sequence is really an excerpt from the middle of one
     source: list[Column] = field(default_factory=list)
     ids: pd.Index | None = None  # of each sequence
+    # The terms for the move out of each row, and the columns that they and the family's came from.
+    drivers: list[Array] = field(default_factory=list, kw_only=True)
+    covariates: Covariates | None = field(default=None, kw_only=True)
 
     @classmethod
     def read(
@@ -33,15 +37,31 @@ class Series:
         time: Any = None,
         step: Any = None,
     ) -> "Series":
-        source = family.pick(columns)
-        encoded = family.encode(source)
-        bounds, order, ids = np.array([0, len(encoded[0])]), None, None
+        return cls.arranged(family.pick(columns), sequences, time, step).encoded(family)
+
+    @classmethod
+    def arranged(cls, source: list[Column], sequences: Any, time: Any, step: Any) -> "Series":
+        """With no `columns` yet."""
+        bounds, order, ids = np.array([0, len(source[0].values)]), None, None
         if sequences is not None:
             bounds, order, ids = _group(_checked_ids(sequences, source[0]))
         step = ROW if time is False and step is None else step
         timeline = Timeline.of(bounds, order, read_times(time, source[0]), step)
-        encoded = [_laid_out(column, timeline) for column in encoded]
-        return cls(encoded, timeline, np.zeros(len(bounds) - 1, dtype=bool), source, ids)
+        return cls([], timeline, np.zeros(len(bounds) - 1, dtype=bool), source, ids)
+
+    def encoded(self, family: Family) -> "Series":
+        return replace(self, columns=[self.laid_out(y) for y in family.encode(self.source)])
+
+    def as_ours(self, rows: Integers) -> Integers:
+        return rows if self.timeline.slots is None else self.timeline.slots[rows]
+
+    def laid_out(self, column: Array) -> Array:
+        """From the user's rows to ours."""
+        if self.timeline.slots is None:
+            return column
+        ours = np.full(len(self), np.nan, np.result_type(column, np.float32))
+        ours[self.timeline.slots] = column
+        return ours
 
     @property
     def bounds(self) -> Integers:
@@ -103,7 +123,8 @@ class Series:
         rows = np.arange(bounds[-1]) + (starts - bounds[:-1]).repeat(lengths)
         sequence = self.bounds.searchsorted(starts, side="right") - 1
         resumed = self.resumed[sequence] | (starts > self.bounds[sequence])
-        return Series([column[rows] for column in self.columns], Timeline(bounds), resumed)
+        columns, drivers = ([x[rows] for x in part] for part in (self.columns, self.drivers))
+        return Series(columns, Timeline(bounds), resumed, drivers=drivers)
 
     def place(self, row: int) -> str:
         return self.source[0].place(int(self.timeline.user_rows(np.array([row]))[0]))
@@ -124,14 +145,6 @@ class Series:
         return self.as_given(
             results[0] if len(results) == 1 else results.T, self.source[0].name, self.names
         )
-
-
-def _laid_out(column: Array, timeline: Timeline) -> Array:
-    if timeline.slots is None:
-        return column
-    ours = np.full(timeline.bounds[-1], np.nan, np.result_type(column, np.float32))
-    ours[timeline.slots] = column
-    return ours
 
 
 def _checked_ids(sequences: Any, data: Column) -> Column:

@@ -114,13 +114,14 @@ class SeriesLikelihood(Searchable):
         at_once: int,
         points: Floats,
         finish: Callable[[Sweep], Sequence[Floats]],
+        batch_of: Callable[[Floats], Batch] | None = None,
     ) -> list[Floats]:
         """For any number of points: the arrays that `finish` gives for a batch, over all chunks."""
         parts = []
         for first in range(0, len(points), at_once):
             group = points[first : first + at_once]
             size = 1 << (len(group) - 1).bit_length()
-            batch = self.batch(group.take(range(size), axis=0, mode="clip"))
+            batch = (batch_of or self.batch)(group.take(range(size), axis=0, mode="clip"))
             parts.append(passes.run(batch, finish, add_up, both_ways=True))
         return [np.concatenate(part)[: len(points)] for part in zip(*parts, strict=True)]
 

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
+from ..covariates.window import Window
 from ..data import Column, as_columns
 from ..kernels.memory import scratch
 from ..kernels.vector_math import LANES
-from . import horizon
+from . import horizon, terms
 from .forecasts import Predictive
 from .sweep import log
 
@@ -32,8 +33,9 @@ class Stream:
         log_filtered: Floats | None,
         loglik: float,
         sizes: dict[str, float],
+        window: Window | None,
     ) -> None:
-        self.model, self.loglik, self._sizes = model, loglik, sizes
+        self.model, self.loglik, self._sizes, self._window = model, loglik, sizes, window
         self._log_filtered, self._log_transition = log_filtered, log(model.transition)
         self._prepared = model.emission.prepare(model.emission.table[None])
 
@@ -41,18 +43,33 @@ class Stream:
     def probabilities(self) -> Floats | None:
         return None if self._log_filtered is None else np.exp(self._log_filtered)
 
-    def update(self, value: Any, *, trials: Any = None, exposure: Any = None) -> Floats:
+    def update(
+        self, value: Any, *, trials: Any = None, exposure: Any = None, data: Any = None
+    ) -> Floats:
         """Take the next step's value, or a list or dict of them, and give the states' chances.
 
         Pass NaN or None for a step at which nothing was seen. A refused value changes nothing.
+        `data` is a dict of the step's covariates, unless `value` holds them.
         """
-        family = self.model.emission
-        encoded = family.encode(family.pick(self._columns(value, trials, exposure)))
+        family, window, log_transition = self.model.emission, self._window, self._log_transition
+        source, first = family.pick(self._columns(value, trials, exposure)), self.model.initial
+        if window is None:
+            terms.refuse_unused(data, "data")
+        else:
+            given = value if data is None and hasattr(value, "items") else data
+            window = window.extended(given if given is None else dict(given), 1)
+            source = terms.at_one_step(self.model.emitting, window, source)
+            if not np.isnan(drivers := self._drivers(window)).any():  # or else the last ones hold
+                log_transition, first = (
+                    log(self.model.matrices(drivers)[0]),
+                    self.model.first_laws(drivers),
+                )
+        encoded = family.encode(source)
         values = scratch("values", len(encoded), 1, LANES)
         values.T[:, 0] = np.concatenate(encoded)
         density = scratch("density", family.n_states, 1, LANES)
         family.add_log_density(self._prepared, values, density, True)
-        joint = self._log_predicted() + density[:, 0, 0]
+        joint = self._log_predicted(log_transition, first) + density[:, 0, 0]
         evidence = np.logaddexp.reduce(joint)
         if evidence == -np.inf:
             raise ValueError(
@@ -60,29 +77,55 @@ class Stream:
                 "Check it, and the model's exact zeros."
             )
         self.loglik += float(evidence + family.data_terms(encoded).sum())
-        self._log_filtered = joint - evidence
+        self._log_filtered, self._log_transition = joint - evidence, log_transition
+        self._window = window and window.moved_on()
         return np.exp(self._log_filtered)
 
     def predictive(
-        self, steps: int = 1, *, future_trials: Any = None, future_exposure: Any = None
+        self,
+        steps: int = 1,
+        *,
+        future_trials: Any = None,
+        future_exposure: Any = None,
+        future_data: Any = None,
+        seed: int = 0,
     ) -> Predictive:
         """The full distribution of the next `steps` observations."""
         family, steps = self.model.emission, horizon.checked_steps(steps, len(self._log_transition))
         sizes = horizon.future_sizes(
             self._sizes, steps, steps, trials=future_trials, exposure=future_exposure
         )
-        following = np.exp(self._log_predicted())[None, None]
         names: Sequence[Hashable] = family.columns or range(family.n_columns)
-        return Predictive.of([self.model], following, horizon.numbered(steps), names, sizes)
+        rows = horizon.numbered(steps), names, sizes
+        if self._window is None:
+            terms.refuse_unused(future_data, "future_data")
+            following = np.exp(self._log_predicted(self._log_transition, self.model.initial))
+            return Predictive.of([self.model], following[None, None], *rows)
+        if self._log_filtered is None:
+            raise ValueError("With formulas, a forecast follows a row. Give `update` one first.")
+        window, rng = (
+            self._window.extended(future_data, steps, "future_data"),
+            np.random.default_rng(seed),
+        )
+        return Predictive.driven(
+            [self.model], np.exp(self._log_filtered)[None, None], *rows, window, rng
+        )
 
     def forecast(self, steps: int = 1, *, level: float = 0.95, **future: Any) -> pd.DataFrame:
         """As `HMM.forecast`, from the observations so far."""
         return self.predictive(steps, **future).table(level)
 
-    def _log_predicted(self) -> Floats:
+    def _log_predicted(self, log_transition: Floats, first: Floats) -> Floats:
         if self._log_filtered is None:
-            return log(self.model.initial)
-        return np.logaddexp.reduce(self._log_filtered[:, None] + self._log_transition)
+            return log(first.ravel())
+        return np.logaddexp.reduce(self._log_filtered[:, None] + log_transition)
+
+    def _drivers(self, window: Window) -> Floats:
+        """Of the move into the new step, or at the start those of that step itself."""
+        if (design := self.model.driving) is None:
+            return np.empty((0, 1))
+        step = -(self._log_filtered is not None)
+        return window.terms(design, step, step + 1, strict=False)[design.has_intercept :, 0]
 
     def _columns(self, value: Any, trials: Any, exposure: Any) -> list[Column]:
         trials = self._sizes.get("trials") if trials is None else trials

@@ -81,6 +81,10 @@ class Batch:
     def n_states(self) -> int:
         return self.openings.shape[1]
 
+    def first_laws(self, sweep: "Sweep") -> tuple[Floats, Floats]:
+        """The `openings` at a sequence's start and at a later segment's. They may be by tile."""
+        return self.openings[STARTS], self.openings[RESTARTS]
+
 
 class Sweep:
     """Its large arrays are scratch memory: use them before this thread makes another sweep.
@@ -105,7 +109,7 @@ class Sweep:
         """
         tiles, r = self.tiles, self.batch.n_states
         opening = tiles.lane_opening[:, None]
-        _, initial, restart = self.batch.openings
+        initial, restart = self.batch.first_laws(self)
         at_seams = 0.0 if entering is None else tiles.pack(entering)
         self.entering = np.where(
             opening == CONTINUES, at_seams, np.where(opening == STARTS, initial, restart)

@@ -1,6 +1,6 @@
 """Blocks laid side by side in lanes, as the kernels read them."""
 
-from functools import cached_property
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -25,8 +25,9 @@ class Tiles:
         remaining: Integers,
         copies: int = 1,
         keep: bool = False,
+        drivers: Sequence[Array] = (),
     ) -> None:
-        self.columns, self.keep = columns, keep
+        self.columns, self.keep, self._drivers = columns, keep, drivers
         self.starts, self.lengths, self.opening, self.remaining = (
             starts,
             lengths,
@@ -46,13 +47,16 @@ class Tiles:
         self.bounds = np.concatenate([[0], lane_lengths[:, 0].cumsum()])
         self.geometry = starts[self._block] - self.rows.start, lane_lengths, self.bounds
         self.n_steps = int(self.bounds[-1])
+        self._kept: dict[str, Floats] = {}
         self._windows: dict[tuple[int, bool], Tiles] = {}
 
     def values(self) -> Floats:
         """The observations, (columns, steps, 16)."""
-        if self.keep:
-            return self._kept_values
-        return self._gather(scratch("values", len(self.columns), self.n_steps, LANES))
+        return self._tiled("values", self.columns)
+
+    def drivers(self) -> Floats:
+        """The terms on which each step's move depends, in the same form."""
+        return self._tiled("drivers", self._drivers)
 
     def pack(self, per_block: Floats) -> Floats:
         """(blocks, r) as (tiles, r, 16)."""
@@ -65,6 +69,11 @@ class Tiles:
     def to_rows(self, tiled: Floats, out: Floats) -> None:
         """Write (r, steps, 16) to `out` (rows, r), whose first row is these tiles' first."""
         transpose.to_rows(tiled, *self.geometry, out)
+
+    def row_numbers(self) -> Integers:
+        """(steps, 16): each cell's row in the series. Padding counts on from its block."""
+        firsts = self.starts[self._block] - self.bounds[:-1, None]
+        return firsts.repeat(np.diff(self.bounds), axis=0) + np.arange(self.n_steps)[:, None]
 
     def closing_at_seams(self) -> Integers:
         """For each such block: its first row, its length, its first step and its lane."""
@@ -82,18 +91,22 @@ class Tiles:
             lengths[len(before) :] = np.minimum(self.remaining[followed], width_before)
             zeros = np.zeros_like(starts)
             self._windows[width, after] = Tiles(
-                self.columns, starts, lengths, zeros, zeros, keep=self.keep
+                self.columns, starts, lengths, zeros, zeros, keep=self.keep, drivers=self._drivers
             )
         return self._windows[width, after]
 
-    @cached_property
-    def _kept_values(self) -> Floats:
-        return self._gather(np.empty((len(self.columns), self.n_steps, LANES)))
+    def _tiled(self, name: str, columns: Sequence[Array]) -> Floats:
+        shape = len(columns), self.n_steps, LANES
+        if not self.keep:
+            return self._gather(columns, scratch(name, *shape))
+        if name not in self._kept:
+            self._kept[name] = self._gather(columns, np.empty(shape))
+        return self._kept[name]
 
-    def _gather(self, out: Floats) -> Floats:
+    def _gather(self, columns: Sequence[Array], out: Floats) -> Floats:
         """A column may hold several series of one shape, (copies, rows): one for each model."""
         starts, lengths, bounds = self.geometry
-        for column, target in zip(self.columns, out, strict=True):
+        for column, target in zip(columns, out, strict=True):
             rows = readable(column[..., self.rows])
             own = np.arange(LANES) % len(rows) * rows.shape[1] if rows.ndim > 1 else 0
             transpose.to_tiles(rows.ravel(), starts + own, lengths, bounds, target)

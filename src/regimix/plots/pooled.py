@@ -8,7 +8,7 @@ from ..arrays import Flags, Floats, Integers
 from ..fitting import HMMFit
 from .columns import Shown
 
-_SIZES = 200  # rows whose trials or exposure stand for all
+_SIZES = 200  # rows whose trials, exposure or covariates stand for all
 
 
 class Pooled:
@@ -45,7 +45,7 @@ class Pooled:
 
     def _each(self, function: str, x: Floats) -> Floats:
         """(x, sizes, states)."""
-        sizes = {name: np.tile(size, len(x)) for name, size in self.sizes.items()}
+        sizes = {name: np.concatenate([size] * len(x)) for name, size in self.sizes.items()}
         law = self.emission.marginals(**sizes)[self.number]
         return getattr(law, function)(x.repeat(len(self.weights))).reshape(-1, *self.weights.shape)
 
@@ -54,4 +54,4 @@ def _typical(rows: Integers, size: Floats) -> Integers:
     """Evenly through the sizes, so that no cycle in the rows can bias the choice."""
     count = min(len(rows), _SIZES)
     ranks = ((np.arange(count) + 0.5) * len(rows) / count).astype(np.intp)
-    return rows[size[rows].argsort()[ranks]]
+    return rows[size.reshape(len(size), -1)[rows, -1].argsort()[ranks]]

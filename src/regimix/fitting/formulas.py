@@ -1,0 +1,192 @@
+"""From the option `formulas` to designs, and to a family that uses them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Array, Flags, Floats
+from ..constraints import Constraints
+from ..covariates import Covariates, Design
+from ..covariates.centring import Centring
+from ..covariates.coefficients import predictors, unbounded
+from ..covariates.syntax import parsed
+from ..data import Column, suggestion
+from ..estimation.newton import Summit
+from ..families import Family, parts
+from ..families.base import thinned_then_whole
+from ..families.formulas import Formulas
+from ..families.regression import Regression
+from ..kernels.memory import side_by_side
+from ..parameters import Parameter
+
+TRANSITION = "transition"
+_ROUGH_STEPS = 6
+AnyLayout = TypeVar("AnyLayout", bound=Any)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Which formula each parameter has."""
+
+    emitting: dict[int, dict[str, str]]  # by column, and then by the family's own name for it
+    driving: str | None
+
+    @classmethod
+    def of(cls, formulas: Any, family: Family, has_moves: bool) -> "Plan":
+        if not isinstance(formulas, Mapping):
+            raise ValueError('formulas must map parameters to text, such as {"mean": "~ x"}.')
+        kinds, entries = {}, iter(family.entries)
+        for part, (column, inner) in zip(family.parts(), parts.innermost(family), strict=True):
+            for own, entry in zip(part.entries, entries, strict=False):
+                kinds[entry.kind] = column, inner, own.kind
+        emitting: dict[int, dict[str, str]] = {}
+        varying = {name: text for name, text in formulas.items() if _varies(text)}
+        for name in sorted(
+            formulas.keys() - {TRANSITION} if has_moves else formulas, key=lambda n: "." in str(n)
+        ):
+            if not (named := [kind for kind in kinds if name in (kind, kinds[kind][2])]):
+                known = [TRANSITION] * has_moves + list(kinds)
+                raise ValueError(
+                    f'There is no parameter "{name}" for a formula. {suggestion(name, known)}'
+                )
+            if len(named) > 1:
+                raise ValueError(
+                    f'Several columns have a "{name}". Choose from: {", ".join(named)}.'
+                )
+            column, inner, kind = kinds[named[0]]
+            if name in varying:
+                _require_regression(inner, kind)
+                emitting.setdefault(column, {})[kind] = varying[name]
+        return cls(emitting, varying.get(TRANSITION))
+
+    @property
+    def texts(self) -> list[str]:
+        emitting = [text for own in self.emitting.values() for text in own.values()]
+        return list(dict.fromkeys([*emitting, *filter(None, [self.driving])]))
+
+    def learnt(
+        self, covariates: Covariates, source: list[Column]
+    ) -> tuple[dict[str, Design], dict[str, Floats]]:
+        """Each formula's design, and its terms."""
+        designs, matrices, observed = {}, {}, [str(column.name) for column in source]
+        for text in self.texts:
+            columns = [c for c, own in self.emitting.items() if text in own.values()]
+            for one in parsed(text).inputs:
+                if one.name in observed and one.lag < bool(columns):
+                    raise ValueError(
+                        f'"{text}" reads {one}, but the model has yet to explain that observation. '
+                        f"For its earlier values, use lag({one.name})."
+                    )
+            seen = [pd.notna(source[c].values) for c in columns] or [np.ones(len(covariates), bool)]
+            designs[text], matrices[text] = covariates.learn(text, np.any(seen, axis=0), observed)
+        return designs, matrices
+
+    def family(self, base: Family, designs: Mapping[str, Design]) -> Family:
+        """`base`, with slopes of 0."""
+
+        def changed(column: int, part: Any) -> Family:
+            own = {kind: designs[text] for kind, text in self.emitting.get(column, {}).items()}
+            return Regression.flat(part, own) if own else part
+
+        return parts.rebuilt(base, changed)
+
+
+def require_same(formulas: Any, family: Family, driving: Design | None) -> None:
+    """A start with formulas brings its own."""
+    own = Plan({}, driving.formula if driving else None)
+    for column, part in parts.innermost(family):
+        if isinstance(part, Regression):
+            own.emitting[column] = {kind: design.formula for kind, design in part.formulas.items()}
+    base = parts.rebuilt(
+        family,
+        lambda _, p: p.base.with_table(p.typical(p.table)) if isinstance(p, Regression) else p,
+    )
+    if formulas is not None and Plan.of(formulas, base, has_moves=True) != own:
+        raise ValueError("`start` has other formulas. Leave out `formulas`, or `start`.")
+
+
+def roughly_fitted(family: Family, encoded: list[Array]) -> Family:
+    """A one-state family after a few EM steps on some rows, so that a search starts near them."""
+    everything = {design.formula for _, design in parts.designs_of(family)}
+    family, rows = parts.centred(family, everything), thinned_then_whole(encoded)[0]
+    values, tables = side_by_side(rows, len(rows[0])), family.table[None]
+    with np.errstate(all="ignore"):
+        for _ in range(_ROUGH_STEPS if everything else 0):
+            sums, mass = np.sum(
+                family.totals(family.prepare(tables), values, np.ones_like(values[:1])), axis=-1
+            )
+            better = family.em_step(tables, (sums / mass)[None])
+            if not np.isfinite(better).all() or family.collapsed(better).any():
+                break
+            tables = better
+    fitted = dict(parts.innermost(family.with_table(tables[0])))
+    return parts.centred(
+        parts.rebuilt(family, lambda c, p: fitted[c] if isinstance(p, Regression) else p), ()
+    )
+
+
+def centre(layout: Any, constraints: Constraints) -> None:
+    """Centre each formula of a layout for which the constraints then mean the same.
+
+    They do not if, say, an intercept is fixed: that is a value at 0, and not at the mean.
+    """
+    parameters = constraints.parameters
+    if not (texts := {first.design.formula for first, _ in predictors(parameters)}):
+        return
+    point = np.random.default_rng(0).standard_normal(len(parameters))[constraints.leader]
+    point = np.where(constraints.fixed, constraints.values, point)
+
+    def keeps_constraints(text: str) -> bool:
+        moved = Centring(parameters, frozenset([text])).done(point)
+        return np.array_equal(moved, np.where(constraints.fixed, point, moved[constraints.leader]))
+
+    layout.centring = Centring(parameters, frozenset(filter(keeps_constraints, texts)))
+    _follow_centring(layout)
+
+
+def uncentred(layout: AnyLayout) -> AnyLayout:
+    """The layout of the reported points."""
+    if layout.centring.formulas:
+        _follow_centring(layout := replace(layout, centring=Centring()))
+    return layout
+
+
+def loose_coefficients(layout: Any, summit: Summit) -> tuple[Flags, list[str]]:
+    """Those that the data does not hold in place, and a warning of them."""
+    parameters: list[Parameter] = layout.centring.parameters
+    if not parameters or summit.stop != "maximum":
+        return False, []
+    top = summit.evaluation
+    loose = unbounded(parameters, layout.centring.origin, top.complete, top.weight)
+    return loose, [
+        "Some coefficients have no finite estimate: a move or an outcome never happens, at least "
+        "for some values of a covariate, or a state never meets those values. Their sizes mean "
+        'nothing. Use fewer terms, or rule the move out, as in fixed={"transition[0,1]": 0}.'
+    ] * bool(loose.any())
+
+
+def _follow_centring(layout: Any) -> None:
+    formulas = layout.centring.formulas
+    layout.family = parts.centred(layout.family, formulas)
+    if moves := getattr(layout, "moves", None):
+        layout.moves = replace(moves, centred=moves.design.formula in formulas)
+
+
+def _varies(text: Any) -> bool:
+    """Whether a formula is more than "~ 1"."""
+    return bool(parsed(text).inputs)
+
+
+def _require_regression(family: Family, kind: str) -> None:
+    if not (isinstance(family, Formulas) and kind in family.supports):
+        remedy = {
+            "categorical": 'For two labels, code them as 0 and 1 and use "binomial".',
+            "mvnormal": 'Give each column the family "normal".',
+        }
+        raise ValueError(
+            f'The {kind} of this "{family.name}" family takes no formula. '
+            + remedy.get(family.name, "Leave it out of `formulas`.")
+        )

@@ -1,0 +1,134 @@
+"""Give a series its formulas' terms, and settle what a missing covariate means.
+
+A covariate may be missing where nothing depends on it. It may also be missing where a lag reaches
+no value, and in the first rows of every sequence, as a lagged column is. Observations there count
+as missing, so the fit is conditional on them. Anywhere else it is refused.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Flags, Floats
+from ..covariates import Covariates, Design
+from ..covariates.window import Window
+from ..data import Column
+from .series import Series
+
+_MUCH = 0.25  # leaving out a larger share of the rows earns a warning
+
+
+def refuse_unused(data: Any, option: str) -> None:
+    if data is not None:
+        raise ValueError(
+            f"`{option}=` holds covariates, but there are no `formulas`. Leave it out."
+        )
+
+
+def renamed(columns: list[Column], series: Series, designs: Iterable[Design]) -> list[Column]:
+    """The data's columns, and those that formulas read back, under the names that they know."""
+    fed = {
+        name: v.column for d in designs for name, v in d.variables.items() if v.column is not None
+    }
+    return [*columns, *(replace(series.source[c], name=name) for name, c in fed.items())]
+
+
+def timed(covariates: Covariates, series: Series) -> Covariates:
+    return replace(covariates, bounds=series.bounds, slots=series.timeline.slots)
+
+
+def with_terms(
+    series: Series,
+    covariates: Covariates,
+    emitting: Sequence[tuple[int, Design]],
+    driving: Design | None,
+    matrices: Mapping[str, Floats],
+) -> Series:
+    """`matrices` holds each formula's terms. The series is then ready to be encoded."""
+    seen = np.array([pd.notna(column.values) for column in series.source])
+    lost, notes = np.zeros_like(seen), []
+    for c, design in emitting:
+        lost[c] |= seen[c] & np.isnan(matrices[design.formula][0])
+        covariates.require(design, seen[c] & lost[c])
+    if driving is not None:
+        known = ~np.isnan(matrices[driving.formula][0])
+        moves = ~np.isin(series.as_ours(np.arange(len(known))), series.bounds[1:] - 1)
+        covariates.require(driving, seen.any(axis=0) & moves & ~known)
+        if not known.all():
+            lost |= seen & (
+                covariates.position < covariates.position[known].min(initial=len(series))
+            )
+        drivers, n_borrowed = _drivers(series, driving, matrices[driving.formula])
+        series = replace(series, drivers=drivers)
+        notes += [
+            f'{n_borrowed:,} move(s) lack the covariates of "{driving.formula}", and take those of '
+            "the latest row that has them."
+        ] * bool(n_borrowed)
+
+    empty = ~(seen & ~lost).any(axis=0)
+    sizes = series.source[0].sizes | {
+        design.formula: _blanked(matrices[design.formula], empty).T for _, design in emitting
+    }
+    source = [_without(y, rows, sizes) for y, rows in zip(series.source, lost, strict=True)]
+    warnings = []
+    if count := np.count_nonzero(rows := lost.any(axis=0)):
+        designs = [design for _, design in emitting] + [driving] * (driving is not None)
+        lacking = {
+            str(one)
+            for d in designs
+            if d
+            for one in d.inputs
+            if covariates.lacks(one, rows.nonzero()[0]).any()
+        }
+        (warnings if count > _MUCH * len(rows) else notes).append(
+            f"Left out {count:,} row(s) in which {' or '.join(sorted(lacking))} is missing, from "
+            f"{covariates.place(rows.argmax())} on. Compare only fits that use the same rows."
+        )
+    timeline = series.timeline
+    said = {"notes": (*timeline.notes, *notes), "warnings": (*timeline.warnings, *warnings)}
+    return replace(series, source=source, covariates=covariates, timeline=replace(timeline, **said))
+
+
+def at_one_step(
+    emitting: Sequence[tuple[int, Design]], window: Window, source: list[Column]
+) -> list[Column]:
+    """`with_terms` for a stream's new row, which is the window's step 0."""
+    window.observe(0, [column.values for column in source])
+    seen = any(pd.notna(column.values[0]) for column in source)
+    for name, known in window.variables.items():
+        if seen and known.column is None and pd.isna(window.cells[name][0, -1]):
+            raise ValueError(f'The covariate "{name}" is missing here. Give it in `data=`.')
+    sizes = {d.formula: window.terms(d, 0, 1, strict=False)[:, 0].T for _, d in emitting}
+    lost = {c for c, design in emitting if np.isnan(sizes[design.formula]).any()}
+    return [_without(y, np.array([c in lost]), y.sizes | sizes) for c, y in enumerate(source)]
+
+
+def _drivers(series: Series, design: Design, matrix: Floats) -> tuple[list[Floats], int]:
+    """The terms for the move out of each of our rows, and how many moves borrow earlier ones."""
+    columns = [series.laid_out(x) for x in matrix[design.has_intercept :]]
+    if not (unknown := np.isnan(columns[0])).any():
+        return columns, 0
+    sequence = np.arange(len(series.bounds) - 1).repeat(np.diff(series.bounds))
+    frame = pd.DataFrame(np.transpose(columns)).groupby(sequence).ffill()
+    borrowed = unknown & frame[0].notna().to_numpy()
+    borrowed[series.bounds[1:] - 1] = False
+    means = dict(enumerate(design.mean[design.has_intercept :]))
+    filled = frame.groupby(sequence).bfill().fillna(means)
+    return list(filled.to_numpy().T.copy()), np.count_nonzero(borrowed)
+
+
+def _blanked(matrix: Floats, empty: Flags) -> Floats:
+    """A row that shows nothing must not count as observed for its terms."""
+    return np.where(empty, np.nan, matrix) if empty.any() else matrix
+
+
+def _without(column: Column, rows: Flags, sizes: dict[str, Floats]) -> Column:
+    values = column.values
+    if rows.any():
+        values = np.where(
+            rows, np.nan, values if values.dtype.kind in "iuf" else values.astype(object)
+        )
+    return replace(column, values=values, sizes=sizes)
