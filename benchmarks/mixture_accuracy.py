@@ -125,6 +125,16 @@ def without_labels(statistics, truth, draws):
     }
 
 
+def search(folder):
+    """Equations 7-9 on all of Maipo's bands have very many maxima."""
+    maipo = pd.read_csv(folder / "maipo" / "pixels.csv")
+    y, fields = maipo.loc[:, "b12":], maipo["field"]
+    start = rx.fit_mixture(y, "mvnormal", groups=fields, labels=maipo["croptype"]).model
+    from_truth = rx.fit_mixture(y, groups=fields, start=start).loglik
+    gain = rx.fit_mixture(y, "mvnormal", 4, groups=fields).loglik - from_truth
+    print(f"On 48 bands, the search ends {gain:+,.0f} from a start at the true classes.")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=10)
@@ -143,3 +153,5 @@ if __name__ == "__main__":
     table = pd.DataFrame(rows).T
     table.loc["Mean"] = table.iloc[:, 2:].mean()
     print(table.round(3).to_string())
+    if not given.unstratified:
+        search(given.data)

@@ -95,7 +95,7 @@ def mixture(
     }
     wanted = [Wanted(n, f == "categorical") for n, f in zip(names, families or names, strict=True)]
     table, how = _read(file, wanted, reading, roles, label)
-    emission = families and fitting.emission(list(table.y), families)
+    emission = fitting.emission(list(table.y), families) if families else None
     with fitting.working() as progress:
         fit = fit_mixture(
             table.y, emission, labels=table.labels, **how, **choices, progress=progress
@@ -135,8 +135,8 @@ def _apply(
     reading = replace(reading, missing=[*fit.missing_codes, *reading.missing])
     table, how = _read(file, series.wanted_by(fit, column), reading, roles)
     y = table.y.set_axis(list(fit.model.emission.columns or table.y), axis=1)
-    found = (ask(y, **how, threads=threads) for ask in (fit.model.classify, fit.model.posterior))
-    _write(table, *found, out, as_json)
+    how["threads"] = threads
+    _write(table, fit.model.classify(y, **how), fit.model.posterior(y, **how), out, as_json)
 
 
 def _read(
