@@ -1,9 +1,9 @@
-"""A table from which exp((U - I) x) can be multiplied together for any x, and its derivative.
+"""A table from which exp((U - s I) x) can be multiplied together for any x, and its derivative.
 
-U is a stochastic matrix. The table holds logs, and with the lane axis left out it is:
+U is a stochastic matrix times s, the `SPAN`. The table holds logs. Without the lane axis, it is:
 
     table[k]            U^k / k!, for k under `n_terms`: the series for x up to 1
-    table[n_terms + k]  exp((U - I) 2^k): a factor for each binary digit of x
+    table[n_terms + k]  exp((U - s I) 2^k): a factor for each binary digit of x
 
 Nothing is subtracted and no eigenvalue is used, so even the smallest entry keeps its digits.
 """
@@ -11,13 +11,16 @@ Nothing is subtracted and no eigenvalue is used, so even the smallest entry keep
 import math
 
 from ..arrays import Floats
-from .compiler import kernel
+from .compiler import kernel, shared
 from .lanes import lanes, reciprocal
 
+SPAN = 0.25  # a smaller one needs fewer terms, but more digits
 
+
+@shared
 def count_terms(n_states: int) -> int:
-    """1 / 19! is below rounding, and an entry's first term may be that of r - 1 moves."""
-    return 18 + n_states
+    """SPAN^11 / 11! is under 1e-14, and an entry's first term may be that of r - 1 moves."""
+    return 10 + n_states
 
 
 @kernel
@@ -59,7 +62,7 @@ def retrace(table: Floats, n_terms: int, slopes: Floats) -> None:
                 slope = S[k, i, j] * log_factor
                 if k == n_terms:
                     for term in range(1, n_terms):
-                        S[term, i, j] += slope * -1.0  # the log of the series' factor, 1 / e
+                        S[term, i, j] += slope * -SPAN  # the log of what the series is scaled by
                 else:
                     for m in range(size):
                         S[k - 1, i, m] += slope * T[right, m, j]

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from .compiler import kernel, shared
+from .exponential import SPAN, count_terms
 from .lanes import Space, any_lane, every_lane, from_log, lanes, local, reciprocal
 
 
@@ -70,12 +71,13 @@ def crossing_in(space: Space, fixed_r: int) -> Callable[..., None]:
     ) -> None:
         T, P = lanes(table, space), lanes(transition, space)
         E, row = lanes(local(work[0], fixed_cells), space), lanes(local(work[1], fixed_r), space)
-        r, n_terms, least = fixed_r or len(rate), len(table) - len(shifts), lanes(smallest)[0]
+        r, least = fixed_r or len(rate), lanes(smallest)[0]
+        n_terms = count_terms(r)
         for t in range(len(gaps)):
             y = lanes(gaps)[t]
             count, fraction = _split(y, clock, digits)
             _sum_series(T, n_terms, lift(fraction), r, E)
-            shift = -fraction
+            shift = -SPAN * fraction
             for k in range(count):
                 used = lanes(digits)[k] > 0.0
                 shift += np.where(used, lanes(shifts)[k], 0.0)
@@ -147,8 +149,8 @@ def bridging_in(space: Space, fixed_r: int) -> Callable[..., None]:
         u, ahead = lanes(before, space), lanes(stages, space)
         E = lanes(local(work[0], fixed_cells), space)
         back, earlier = lanes(local(work[1], fixed_r), space), lanes(local(work[2], fixed_r), space)
-        r, n_terms = fixed_r or len(before), len(table) - len(digits)
-        zero = lift(every_lane(0.0))
+        r, zero = fixed_r or len(before), lift(every_lane(0.0))
+        n_terms = count_terms(r)
         for t in range(first, last):
             y = lanes(gaps)[t]
             count, left = _split(y, clock, digits)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...arrays import Array, Flags, Floats, Integers
 from ...families import Exponential
+from ...kernels.vector_math import LANES
 from ...parameters import Parameter, Support
 from .. import chain
 from ..numbering import Numbering
@@ -14,6 +15,7 @@ from ..sweep import Batch
 from .steps import Steps
 
 LAWS = ("stationary", "at_events")  # the starts that follow from the other parameters
+_NOTHING = np.zeros(LANES)
 
 
 class Rates(Exponential):
@@ -23,6 +25,10 @@ class Rates(Exponential):
 
     def add_log_density(self, prepared: Floats, values: Floats, out: Floats, first: bool) -> None:
         """A gap may span several states, so its density comes with its matrix."""
+
+    def totals(self, prepared: Floats, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """And so does its score."""
+        return _NOTHING, _NOTHING
 
     def collapsed(self, tables: Floats) -> Flags:
         return np.zeros(tables.shape[:-1], dtype=bool)
@@ -78,11 +84,11 @@ class Layout:
         laws[..., 0, :] = initial
         return laws
 
-    def opening_slopes(self, points: Floats) -> Floats:
-        """(..., parameters, 2, r): their derivatives. A complex step gives these to rounding."""
+    def openings_and_slopes(self, points: Floats) -> tuple[Floats, Floats]:
+        """The derivatives are (..., parameters, 2, r). A complex step gives them to rounding."""
         step = 1e-20 * np.where(points > 0, points, 1e-30)[..., None]
-        moved = points[..., None, :] + 1j * step * np.eye(points.shape[-1])
-        return self.openings(moved).imag / step[..., None]
+        laws = self.openings(points[..., None, :] + 1j * step * np.eye(points.shape[-1]))
+        return laws[..., 0, :, :].real, laws.imag / step[..., None]
 
     def completed(self, points: Floats) -> Floats:
         """With any stationary start filled in."""

@@ -50,12 +50,15 @@ class Likelihood(SeriesLikelihood):
     def evaluate(self, point: Floats, *, missing: bool, precision: float = FINE) -> Evaluation:
         here = Counts(*(part[0] for part in self._counts(self.passes, 1, point[None])))
         complete = np.diag(_per(_per(here.count, point), point)) + here.stiffness
-        lost = None
-        if missing:
-            lost = missing_information(self.scores, point, complete, 1.0 * (point > 0))
-        return Evaluation(
-            point, float(here.loglik), _score(here, point), here.weight, complete, lost
-        )
+        score = _score(here, point)
+
+        def scores(points: Floats) -> tuple[Floats, Floats]:
+            """The first is `point` itself, which needs no second pass."""
+            logliks, others = self.scores(points[1:])
+            return np.append(here.loglik, logliks), np.vstack([score, others])
+
+        lost = missing_information(scores, point, complete, np.sign(point)) if missing else None
+        return Evaluation(point, float(here.loglik), score, here.weight, complete, lost)
 
     def em_step(self, points: Floats, fixed: Flags) -> tuple[Floats, Floats, Floats]:
         """Rydén's (1996) step, count / time. The opening laws pull on it, against a damper that
@@ -70,8 +73,8 @@ class Likelihood(SeriesLikelihood):
         return here.loglik, np.where(here.weight > _EMPTY, better, points), here.weight
 
     def run_scores(self, point: Floats, axes: Floats, edges: Integers) -> Floats:
-        opening = np.einsum("pok,pd->okd", self.layout.opening_slopes(point), axes)
-        opening = _per(opening, self.layout.openings(point)[..., None])
+        laws, slopes = self.layout.openings_and_slopes(point)
+        opening = _per(np.einsum("pok,pd->okd", slopes, axes), laws[..., None])
 
         def finish(sweep: Sweep) -> list[tuple[Integers, Floats]]:
             tiles = sweep.tiles
@@ -93,7 +96,7 @@ class Likelihood(SeriesLikelihood):
 
     def reported_slope(self, point: Floats) -> Floats:
         jacobian = np.eye(len(point))
-        jacobian[self.layout.n_rates :] = self.layout.opening_slopes(point)[:, 0].T
+        jacobian[self.layout.n_rates :] = self.layout.openings_and_slopes(point)[1][:, 0].T
         return jacobian
 
     def relabelling(self, order: Integers) -> Integers:
@@ -143,8 +146,9 @@ class Likelihood(SeriesLikelihood):
         layout, r = self.layout, self.layout.n_states
         totals = Totals(*self._sums(passes, at_once, points, Totals.of))
         count, time = self._by_parameter(totals.transition, points)
-        slopes = layout.opening_slopes(points).reshape(*points.shape, -1)
-        laws, by_law = (x.reshape(-1, 1, 2 * r) for x in (layout.openings(points), totals.openings))
+        laws, slopes = layout.openings_and_slopes(points)
+        slopes = slopes.reshape(*points.shape, -1)
+        laws, by_law = (x.reshape(-1, 1, 2 * r) for x in (laws, totals.openings))
 
         switches, events, _ = layout.split(count)
         opened = (laws * by_law).reshape(-1, 2, r)

@@ -19,19 +19,20 @@ from ..sweep import Sweep, UnderflowError, log
 class Steps:
     """The `Transitions` of a batch. `switches` (models, r, r) is Q with 0 on its diagonal.
 
-    A clock ticks as often as anything happens in any state. At a tick the chain moves by U, in
-    which a further state, never left, stands for the next event (uniformisation).
+    U is the chain uniformised at the highest rate at which anything happens in any state. A further
+    state, never left, stands for the next event. The clock ticks in the table's unit of time.
     """
 
     def __init__(self, switches: Floats, rate: Floats) -> None:
         self.n_models, r = rate.shape
         leaving = switches.sum(axis=2) + rate
-        clock = leaving.max(axis=1, keepdims=True)
+        highest = leaving.max(axis=1, keepdims=True)
+        clock = highest / exponential.SPAN
         powers = np.zeros((self.n_models, 2, r + 1, r + 1))
         powers[:, 0] = np.eye(r + 1)
         U, states = powers[:, 1], np.arange(r)
-        U[:, :r, :r], U[:, :r, r], U[:, r, r:] = switches, rate, clock
-        U[:, states, states] = clock - leaving
+        U[:, :r, :r], U[:, :r, r], U[:, r, r:] = switches, rate, highest
+        U[:, states, states] = highest - leaving
         U /= clock[..., None]
         self.clock, self.rate, self.log_powers = spread(clock), spread(rate), spread(log(powers))
 
@@ -52,7 +53,7 @@ class Table:
     def __init__(self, steps: Steps, values: Floats, space: Space) -> None:
         self.steps, self.space, self.r = steps, space, len(steps.rate)
         self.fixed_r = recursions.unrolled(self.r) if space == "linear" else 0
-        longest = max(np.fmax.reduce(values, None, initial=0), -np.fmin.reduce(values, None))
+        longest = np.fmax.reduce(abs(values), None, initial=0)
         n_digits = max(math.frexp(longest * steps.clock.max())[1], 0)
         self.n_terms = exponential.count_terms(self.r)
         self.logs = np.empty((self.n_terms + n_digits, *steps.log_powers.shape[1:]))
