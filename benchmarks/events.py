@@ -16,8 +16,9 @@ import regimix as rx
 TWO = rx.MMPP([1, 8], [[-0.1, 0.1], [0.3, -0.3]], "at_events")
 THREE = rx.MMPP([1, 5, 25], [[0, 0.04, 0.01], [0.1, 0, 0.1], [0.2, 0.6, 0]], "at_events")
 
-# One EM run with the package's default tolerance, from a start that the gaps' quantiles suggest.
-# It gives no standard errors. Reading the file and loading R are not timed.
+# One climb from a start that the gaps' quantiles suggest. That is the package's EM, which gives no
+# standard errors. EM has no start that is stationary in time, so for that it is `nlm` on the
+# package's likelihood, with a Hessian. Reading the file and loading R are not timed.
 PEER = """
 library(HiddenMarkov)
 given <- commandArgs(TRUE)
@@ -27,22 +28,32 @@ gaps <- diff(tau)
 rate <- log(2) / quantile(gaps, seq(0.75, 0.25, length.out = r), names = FALSE)
 Q <- (1 - r * diag(r)) * 0.05 / mean(gaps) / (r - 1)
 start <- mmpp(tau, Q, rep(1 / r, r), rate, nonstat = given[3] == "free")
+mapped <- function(model, logs) {
+  p <- exp(logs)
+  mmpp(tau, matrix(c(-p[1], p[2], p[1], -p[2]), 2), p[2:1] / sum(p[1:2]), p[3:4])
+}
+climb <- function() {
+  if (given[3] != "stationary") return(BaumWelch(start, bwcontrol(prt = FALSE, posdiff = FALSE))$LL)
+  logs <- log(c(Q[1, 2], Q[2, 1], rate))
+  -nlm(neglogLik, logs, object = start, pmap = mapped, hessian = TRUE)$minimum
+}
 seconds <- numeric()
 while (length(seconds) < 9 && sum(seconds) < 2) {
   began <- Sys.time()
-  fit <- BaumWelch(start, bwcontrol(prt = FALSE, posdiff = FALSE))
+  loglik <- climb()
   seconds <- c(seconds, as.numeric(Sys.time() - began, units = "secs"))
 }
-cat(median(seconds), sprintf("%.6f", fit$LL))
+cat(median(seconds), sprintf("%.6f", loglik))
 """
 
 
 def problems(options):
     yield "simulated", TWO.simulate(options.events)[0], 2, "at_events"
+    yield "simulated", TWO.simulate(options.events)[0], 2, "stationary"
     yield "simulated", THREE.simulate(options.events)[0], 3, "at_events"
     if options.data.exists():
         coal = pd.read_csv(options.data / "coal.csv")["date"].to_numpy()
-        yield from (("coal", coal, 2, initial) for initial in ("free", "at_events"))
+        yield from (("coal", coal, 2, initial) for initial in ("stationary", "free"))
         packets = pd.read_csv(options.data / "bellcore.csv.gz")["time"].to_numpy()
         yield "Bellcore", packets, 2, "at_events"
 
@@ -67,6 +78,7 @@ def speed(options):
             "states": states,
             "initial": initial,
             "regimix (s)": ours,
+            "by": "nlm" if initial == "stationary" else "EM",
             "HiddenMarkov (s)": theirs,
             "ratio": theirs / ours,
             "our loglik less theirs": fit.loglik - loglik,

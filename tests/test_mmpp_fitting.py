@@ -165,6 +165,7 @@ def test_threads_change_nothing():
         ([1, 2, np.nan, 4], {}, "missing in row 3"),
         ([1, 2, np.inf, 4], {}, "infinite in row 3"),
         (["2024-01-01", "soon"], {}, '"soon" in row 2'),
+        ([1, 2, 1e308, -1e308], {}, "row 3 is beyond"),
         (np.ones((5, 2)), {}, "2 columns"),
         (TIMES * 1e30, {}, "mean gap"),
         (TIMES, {"states": 11}, "limit of 10"),

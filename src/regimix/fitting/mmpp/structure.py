@@ -15,7 +15,7 @@ from .. import naming, options
 from ..structure import numbering_of
 
 _MOST_STATES = 10  # the information matrix costs as their fifth power
-_LEAST_MEAN_GAP, _MOST_MEAN_GAP = 1e-100, 1e17  # rates must stay clear of their bound's margin
+_LEAST_MEAN_GAP, _MOST_MEAN_GAP = 1e-17, 1e17  # rates must stay clear of their bound's margin
 
 
 def build(

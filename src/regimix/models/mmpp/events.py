@@ -16,6 +16,7 @@ SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_8
 SECONDS["year"] = 31_557_600  # 365.25 days
 TIES = ("auto", "keep", "spread")
 _USUAL_UNITS = ("day", "hour", "minute")
+_LATEST = 1e100  # a gap times a rate must not overflow
 _SEED = 1_851_203  # unlike any that simulated data is likely to have used
 _FEW_TIES, _FEW_TIES_SHARE = 5, 0.01
 
@@ -108,6 +109,11 @@ def _read(given: Any) -> tuple[Column, pd.Index]:
     column = Column(name, np.broadcast_to(0.0, len(given)), index)
     times = read_times(given, column)
     assert times is not None
+    if not is_stamped(times) and (vast := abs(times.to_numpy()) > _LATEST).any():
+        place = column.place(int(vast.argmax()))
+        raise ValueError(
+            f"The time in {place} is beyond ±{_LATEST:g}. Correct it, or drop the row."
+        )
     return column, times.rename(name)
 
 

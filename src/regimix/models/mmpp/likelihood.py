@@ -29,10 +29,10 @@ _ONLY_TIES = 50.0  # a state with so many events in the shortest gap explains no
 
 
 class Counts(NamedTuple):
-    """For a batch. Were the path seen, a rate x would add `count` log x - `time` x."""
+    """For a batch. Were the path seen, a rate x would add `number` log x - `time` x."""
 
     loglik: Floats
-    count: Floats  # (models, parameters): of switches or events; 0 for the initial law
+    number: Floats  # (models, parameters): of switches or events; 0 for the initial law
     time: Floats  # (models, parameters): in the state that the rate belongs to
     weight: Floats  # (models, parameters)
     pull: Floats  # (models, parameters): the score from the laws that open the segments
@@ -49,7 +49,7 @@ class Likelihood(SeriesLikelihood):
 
     def evaluate(self, point: Floats, *, missing: bool, precision: float = FINE) -> Evaluation:
         here = Counts(*(part[0] for part in self._counts(self.passes, 1, point[None])))
-        complete = np.diag(_per(_per(here.count, point), point)) + here.stiffness
+        complete = np.diag(_per(_per(here.number, point), point)) + here.stiffness
         score = _score(here, point)
 
         def scores(points: Floats) -> tuple[Floats, Floats]:
@@ -61,12 +61,12 @@ class Likelihood(SeriesLikelihood):
         return Evaluation(point, float(here.loglik), score, here.weight, complete, lost)
 
     def em_step(self, points: Floats, fixed: Flags) -> tuple[Floats, Floats, Floats]:
-        """Rydén's (1996) step, count / time. The opening laws pull on it, against a damper that
+        """Rydén's (1996) step, number / time. The opening laws pull on it, against a damper that
         is as stiff as they are, so that its fixed points are those of the score."""
         here = self._counts(self._em_passes, LANES, points)
         pull = here.pull * points
         damper = points * (abs(here.stiffness) @ points[..., None])[..., 0]
-        gains = here.count + np.maximum(pull, 0.0) + damper
+        gains = here.number + np.maximum(pull, 0.0) + damper
         better = points * _per(gains, here.time * points + np.maximum(-pull, 0.0) + damper)
         initials = np.s_[:, self.layout.n_rates :]
         better[initials] = pull[initials]
@@ -172,7 +172,7 @@ class Likelihood(SeriesLikelihood):
 
 
 def _score(here: Counts, points: Floats) -> Floats:
-    return _per(here.count, points) - here.time + here.pull
+    return _per(here.number, points) - here.time + here.pull
 
 
 def _per(amount: Floats, base: Floats) -> Floats:

@@ -13,6 +13,8 @@ from ..series import Series
 from ..starts import Proposals
 from .layout import Layout
 
+_SLOWER = 0.1  # switches about as frequent as events blur the states, and EM then only creeps
+
 
 class Starts:
     def __init__(self, layout: Layout, series: Series) -> None:
@@ -21,7 +23,9 @@ class Starts:
         self.proposals = Proposals(self.twin, series)
 
     def anywhere(self, count: int, rng: np.random.Generator) -> Floats:
-        return self._adopted(self.proposals.starts(count, rng))
+        points = self._adopted(self.proposals.starts(count, rng))
+        points[:, : len(self.layout.origins)] *= _SLOWER
+        return points
 
     def near(self, point: Floats, count: int, rng: np.random.Generator) -> Floats:
         switches, rate, initial = self.layout.split(point)
