@@ -69,18 +69,23 @@ def pulls(
         sums[:] = 0.0
         for first in range(0, len(means), BLOCK):
             count = min(BLOCK, len(means) - first)
-            for i in range(count):
-                t = first + i
-                n, weight, pull = lanes(sizes)[t], lanes(weights)[s, t], lanes(robust)[s, t]
-                for a in range(d):
-                    damped, z = every_lane(1.0), _coordinate(axes[s, a], means, t)
+            for a in range(d):
+                slope = by_row = by_group = every_lane(0.0)
+                for i in range(count):
+                    t = first + i
+                    n, weight = lanes(sizes)[t], lanes(weights)[s, t]
+                    z = _coordinate(axes[s, a], means, t)
                     if kinds > 1:
-                        damped = 1.0 / (1.0 + ratio[s, a] * n)
-                        total[1, a, a] -= weight * damped * n
-                    z *= damped
-                    u[a, i], pulled[0, a, i], pulled[1, a, i] = z * n, pull * z, pull * z * n
-                    total[0, a, a] -= weight * damped
-                    total[0, a, d] += pulled[1, a, i]
+                        damping = 1.0 / (1.0 + ratio[s, a] * n)
+                        z, weight = z * damping, weight * damping
+                        by_group += weight * n
+                        pulled[1, a, i] = lanes(robust)[s, t] * z * n
+                    u[a, i], pulled[0, a, i] = z * n, lanes(robust)[s, t] * z
+                    slope += pulled[0, a, i] * n
+                    by_row += weight
+                total[0, a, d] += slope
+                total[0, a, a] -= by_row
+                total[kinds - 1, a, a] -= by_group
             for kind in range(kinds):
                 for a in range(d):
                     for b in range(a + 1):

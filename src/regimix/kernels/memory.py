@@ -17,7 +17,7 @@ def scratch(name: str, *shape: int) -> Floats:
     size = math.prod(shape)
     buffer = getattr(_buffers, name, None)
     if buffer is None or len(buffer) < size:
-        buffer = _aligned(size)
+        buffer = aligned(size)
         setattr(_buffers, name, buffer)
     return buffer[:size].reshape(shape)
 
@@ -33,7 +33,7 @@ def spread(models: Floats) -> Floats:
     """Lay a batch (models, ...) out as (..., 16): lane l carries model l % len(models)."""
     rest = models.shape[1:]
     by_model = models.reshape(len(models), -1).T
-    out = _aligned(len(by_model) * LANES).reshape(len(by_model), -1, len(models))
+    out = aligned(len(by_model) * LANES).reshape(len(by_model), -1, len(models))
     out[:] = by_model[:, None]
     return out.reshape(*rest, LANES)
 
@@ -52,6 +52,6 @@ def side_by_side(columns: Sequence[Array], n_rows: int) -> Floats:
     return out.reshape(len(columns), -1, LANES)
 
 
-def _aligned(size: int) -> Floats:
+def aligned(size: int) -> Floats:
     spare = np.empty(size + 7)
     return spare[-spare.__array_interface__["data"][0] % 64 // 8 :][:size]

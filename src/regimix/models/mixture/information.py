@@ -133,14 +133,16 @@ def _squares(
 
     Two classes meet only in the groups where the product of their posteriors `w` counts.
     """
-    out, places = np.zeros((layout.size, layout.size)), np.full(w.shape, -1)
+    out, places = np.zeros((layout.size, layout.size)), {}
     for j, (groups, _) in scores.items():
-        places[j, groups] = np.arange(len(groups))
+        places[j] = np.full(w.shape[1], -1, dtype=np.int32)
+        places[j][groups] = np.arange(len(groups))
     for a, b in combinations(scores, 2):
-        groups = scores[a][0]
-        counts = w[a, groups] * w[b, groups] > min(least[a], least[b])
-        both = groups[counts & (places[b, groups] >= 0)]
-        out[_block(layout, a, b)] += scores[a][1][places[a, both]].T @ scores[b][1][places[b, both]]
+        both = scores[a][0][places[b][scores[a][0]] >= 0]
+        both = both[w[a, both] * w[b, both] > min(least[a], least[b])]
+        if len(both):
+            first, second = (scores[j][1][places[j][both]] for j in (a, b))
+            out[_block(layout, a, b)] += first.T @ second
     out = out + out.T
     for j, (_, own) in scores.items():
         out[_block(layout, j, j)] += own.T @ own
@@ -148,4 +150,4 @@ def _squares(
 
 
 def _block(layout: Layout, a: int, b: int) -> tuple[Integers, Integers]:
-    return np.append(a, layout.cells[a])[:, None], np.append(b, layout.cells[b])
+    return np.concatenate([[a], layout.cells[a]])[:, None], np.concatenate([[b], layout.cells[b]])

@@ -9,6 +9,7 @@ from ...arrays import Floats, Integers
 from ...families import Family, MVNormal
 from ...families.field_effect import FieldEffect
 from ...families.mvnormal import correlation_of
+from ...kernels.memory import aligned
 from .groups import Groups, standardised, tiled
 from .normal_density import NormalUnder, Tiles
 from .statistics import GroupStatistics
@@ -49,7 +50,10 @@ class NormalGroups(Groups):
     def tiles(self) -> Tiles:
         seen = np.flatnonzero(~np.isnan(self.mean[0]))
         centre = np.median(self.mean[:: len(self) // 16 + 1, seen], axis=0)
-        means = tiled(self.mean.T[seen] - centre[:, None], 0.0).swapaxes(0, 1).copy()
+        columns = self.mean.T if len(seen) == self.mean.shape[1] else self.mean.T[seen]
+        by_step = tiled(columns, 0.0).swapaxes(0, 1)
+        means = aligned(by_step.size).reshape(by_step.shape)
+        np.subtract(by_step, centre[:, None], out=means)
         return Tiles(seen, centre, means, tiled(self.rows.clip(1e-9)[None], 1.0)[0])
 
     def under(self, tables: Floats) -> NormalUnder:
