@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from regimix.imagery import reference
+from regimix.imagery import areas, reference
+from regimix.imagery.classify import Verdicts
 from regimix.imagery.estimator import estimate_areas
 
 
@@ -49,6 +50,19 @@ def test_equal_fields_give_the_textbook_stratified_estimator():
     np.testing.assert_allclose(found[0], 0.9 * sizes @ share)
     one_more = 0.81 * np.average((sizes / n) ** 2 * (1 - n / sizes), weights=sizes - n)
     np.testing.assert_allclose(found[1] ** 2, variance + one_more)
+
+
+def test_a_sample_that_also_gave_the_labels_does_not_vouch_for_itself():
+    area, truth, mapped = population(np.random.default_rng(3), 0.6)
+    sampled, names = np.arange(60), np.array(["a", "b", "c"])
+    visited = reference.Reference(sampled, names[truth[:60]], np.zeros(60, int), np.array([600.0]))
+    blind, none = np.eye(3)[mapped], np.zeros((600, 3))
+    told, held_out = np.r_[np.eye(3)[truth[:60]], blind[60:]], np.r_[blind[:60], none[60:]]
+    apart, own = (
+        areas.estimated(area, Verdicts(None, list(names), True, *tables, None, []), visited, 0.95)
+        for tables in [(blind, none), (told, held_out)]
+    )
+    assert own.equals(apart)
 
 
 def test_a_census_is_exact():

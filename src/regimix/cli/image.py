@@ -1,6 +1,5 @@
 """`regimix image`."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -155,13 +154,11 @@ def image(
         if target is not None:
             with drafting(target) as draft:
                 draft.write_bytes((out / name).read_bytes())
-    for note in result.notes:
-        print(f"Note: {respelled(note)}", file=sys.stderr)
-    warnings = list(map(respelled, result.warnings))
-    if as_json:
+    notes, warnings = list(map(respelled, result.notes)), list(map(respelled, result.warnings))
+    if as_json:  # which prints the notes and warnings too
         areas = result.areas.reset_index().to_dict("records")
-        delivery.show_json(replace(result.fit, warnings=warnings), {"areas": areas})
+        delivery.show_json(replace(result.fit, notes=notes, warnings=warnings), {"areas": areas})
         return
-    for sentence in warnings:
-        print(f"Warning: {sentence}", file=sys.stderr)
+    fitting.say("Note", notes)
+    fitting.say("Warning", warnings)
     print(result.summary())
