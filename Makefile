@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint benchmark study
+.PHONY: demo test lint benchmark study paper coverage
 
 demo: $(VENV)/.has-core
 	$(BIN)/regimix hmm src/regimix/datasets/earthquakes.csv --column count --family poisson --states 2
@@ -22,6 +22,12 @@ benchmark: $(VENV)/.has-benchmark
 
 study: $(VENV)/.has-benchmark
 	$(BIN)/python benchmarks/search.py
+
+paper: $(VENV)/.has-core
+	$(BIN)/python examples/ryden.py
+
+coverage: $(VENV)/.has-core
+	$(BIN)/python examples/coverage_study.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -1,4 +1,4 @@
-"""Hidden Markov models with standard errors, fitted fast."""
+"""Hidden Markov models and grouped mixtures with honest uncertainty, fitted fast."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,43 +6,93 @@ from typing import TYPE_CHECKING, Any
 from . import datasets
 
 if TYPE_CHECKING:
-    from .families import Categorical, Exponential, MVNormal, Normal, Poisson
-    from .fitting import Fit, FitWarning, fit_hmm, load
+    from .families import (
+        Beta,
+        Binomial,
+        Categorical,
+        CustomFamily,
+        Exponential,
+        FieldEffect,
+        Gamma,
+        LogNormal,
+        MVNormal,
+        NegBinomial,
+        Normal,
+        Poisson,
+        Student,
+        VonMises,
+        ZeroInflated,
+    )
+    from .fitting import (
+        Fit,
+        FitWarning,
+        block_errors,
+        block_widths,
+        fit_custom,
+        fit_hmm,
+        likelihood_ratio,
+        load,
+    )
+    from .fitting.mixture import fit_mixture
+    from .fitting.mmpp import fit_mmpp
     from .models import HMM
+    from .models.mixture import GroupStatistics, Mixture
+    from .models.mmpp import MMPP
 
-__version__ = "0.1.0"
-_HOMES = {
-    "families": "Beta Binomial Categorical Exponential FieldEffect CustomFamily Gamma LogNormal "
-    "MVNormal NegBinomial Normal Poisson Student VonMises ZeroInflated",
-    "models": "HMM",
-    "models.mixture": "Mixture GroupStatistics",
-    "fitting": "Fit FitWarning block_errors block_widths fit_custom fit_hmm likelihood_ratio load",
-    "fitting.mixture": "fit_mixture",
-    "models.mmpp": "MMPP",
-    "fitting.mmpp": "fit_mmpp",
-    "imagery": "map_fields",
-}
-_MODULES = ("estimators", "imagery", "plots", "report")
+__version__ = "0.2.0"
 __all__ = [
     "HMM",
+    "MMPP",
+    "Beta",
+    "Binomial",
     "Categorical",
+    "CustomFamily",
     "Exponential",
+    "FieldEffect",
     "Fit",
     "FitWarning",
+    "Gamma",
+    "GroupStatistics",
+    "LogNormal",
     "MVNormal",
+    "Mixture",
+    "NegBinomial",
     "Normal",
     "Poisson",
+    "Student",
+    "VonMises",
+    "ZeroInflated",
+    "block_errors",
+    "block_widths",
+    "datasets",
+    "fit_custom",
+    "fit_hmm",
+    "fit_mixture",
+    "fit_mmpp",
+    "likelihood_ratio",
+    "load",
 ]
-__all__ += ["datasets", "fit_hmm", "load"]
+_HOMES = (
+    "families",
+    "models",
+    "fitting",
+    "models.mixture",
+    "fitting.mixture",
+    "models.mmpp",
+    "fitting.mmpp",
+)
+_MODULES = "estimators", "imagery", "plots", "report"
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `regimix --help` need not wait for Numba and pandas."""
     if name in _MODULES:
         return import_module(f".{name}", __name__)
-    for home, names in _HOMES.items():
-        if name in names.split():
-            globals()[name] = value = getattr(import_module(f".{home}", __name__), name)
+    if name == "map_fields":  # not in `__all__`, as it needs the geo extra
+        return import_module(".imagery", __name__).map_fields
+    for home in _HOMES if name in __all__ else ():
+        if name in (module := import_module(f".{home}", __name__)).__all__:
+            globals()[name] = value = getattr(module, name)
             return value
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -1,16 +1,18 @@
 """The `regimix` command. Commands import the library when they run, so that help comes at once."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from .. import __version__, datasets
 from .decode import decode
+from .forecast import forecast
 from .hmm import hmm
+from .image import image
 from .interrupt import stopping_at_once
+from .mixture import mixture
+from .mmpp import mmpp
 from .simulate import simulate
 from .spelling import respelled
 
@@ -35,7 +37,7 @@ def _regimix(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Fit hidden Markov models, with standard errors.
+    """Fit hidden Markov models and grouped mixtures, with honest uncertainty.
 
     \b
     Try:
@@ -52,11 +54,8 @@ def example() -> None:
     print(datasets.EARTHQUAKES.read_text(), end="")
 
 
-for _command in (hmm, decode, simulate, example):
+for _command in (hmm, mixture, image, mmpp, decode, forecast, simulate, example):
     app.command()(_command)
-for _name in ("forecast", "mixture", "image", "mmpp"):
-    if find_spec(f".{_name}", __name__):
-        app.command()(getattr(import_module(f".{_name}", __name__), _name))
 
 
 def main() -> None:
