@@ -52,6 +52,16 @@ def _sum_series(T: Any, n_terms: int, fraction: Any, r: int, E: Any) -> None:
                 E[i * r + j] = E[i * r + j] * fraction + T[k, i, j]
 
 
+@kernel
+def find_longest(gaps: Floats, longest: Floats) -> None:
+    """Set `longest` (1) to the largest size of a gap."""
+    top = every_lane(0.0)
+    for t in range(len(gaps)):
+        y = lanes(gaps)[t]
+        top = np.maximum(np.maximum(y, -y), top)
+    lanes(longest)[0] = top
+
+
 @cache
 def crossing_in(space: Space, fixed_r: int) -> Callable[..., None]:
     lift, fixed_cells = _as_linear if space == "linear" else _as_log, fixed_r * fixed_r

@@ -53,8 +53,8 @@ class Table:
     def __init__(self, steps: Steps, values: Floats, space: Space) -> None:
         self.steps, self.space, self.r = steps, space, len(steps.rate)
         self.fixed_r = recursions.unrolled(self.r) if space == "linear" else 0
-        longest = np.fmax.reduce(abs(values), None, initial=0)
-        n_digits = max(math.frexp(longest * steps.clock.max())[1], 0)
+        gaps.find_longest(values, longest := np.empty((1, LANES)))
+        n_digits = max(math.frexp((longest * steps.clock).max())[1], 0)
         self.n_terms = exponential.count_terms(self.r)
         self.logs = np.empty((self.n_terms + n_digits, *steps.log_powers.shape[1:]))
         self.logs[:2] = steps.log_powers
