@@ -15,12 +15,16 @@ import regimix as rx
 
 TWO = rx.MMPP([1, 8], [[-0.1, 0.1], [0.3, -0.3]], "at_events")
 THREE = rx.MMPP([1, 5, 25], [[0, 0.04, 0.01], [0.1, 0, 0.1], [0.2, 0.6, 0]], "at_events")
+# Rounded from the fits to the coal explosions and the Bellcore packets.
+COAL = rx.MMPP([0.93, 3.13], [[0, 0.009], [0.0123, 0]])
+PACKETS = rx.MMPP([80, 503], [[0, 18.3], [6.1, 0]], "at_events")
 
 # One climb from a start that the gaps' quantiles suggest. That is the package's EM, which gives no
 # standard errors. EM has no start that is stationary in time, so for that it is `nlm` on the
 # package's likelihood, with a Hessian. Reading the file and loading R are not timed.
 PEER = """
 library(HiddenMarkov)
+options(warn = -1)  # nlm remarks on each step that overflows
 given <- commandArgs(TRUE)
 tau <- readBin(given[1], "double", file.size(given[1]) / 8)
 r <- as.integer(given[2])
@@ -48,9 +52,10 @@ cat(median(seconds), sprintf("%.6f", loglik))
 
 
 def problems(options):
-    yield "simulated", TWO.simulate(options.events)[0], 2, "at_events"
-    yield "simulated", TWO.simulate(options.events)[0], 2, "stationary"
-    yield "simulated", THREE.simulate(options.events)[0], 3, "at_events"
+    yield "like coal", COAL.simulate(options.events)[0], 2, "stationary"
+    yield "like Bellcore", PACKETS.simulate(options.events)[0], 2, "at_events"
+    yield "two clear states", TWO.simulate(options.events)[0], 2, "at_events"
+    yield "three states", THREE.simulate(options.events)[0], 3, "at_events"
     if options.data.exists():
         coal = pd.read_csv(options.data / "coal.csv")["date"].to_numpy()
         yield from (("coal", coal, 2, initial) for initial in ("stationary", "free"))

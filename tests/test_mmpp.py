@@ -73,9 +73,12 @@ def likelihood(model, times, block=None):
 
 
 def differences(function, point, free):
-    """By relative steps in the `free` entries."""
-    moves = 1e-6 * np.diag(point)[free]
-    return np.array([(function(point + d) - function(point - d)) / (2 * d.sum()) for d in moves])
+    """To fourth order, by relative steps in the `free` entries."""
+
+    def central(move):
+        return (function(point + move) - function(point - move)) / (2 * move.sum())
+
+    return np.array([(4 * central(d) - central(2 * d)) / 3 for d in 3e-5 * np.diag(point)[free]])
 
 
 @each_model
@@ -123,7 +126,10 @@ def test_score_and_information(model, longest):
     hessian = differences(lambda x: objective.scores(x[None])[1][0], point, free)[:, free]
     scale = np.sqrt(here.complete.diagonal()[free])
     observed, square = (here.complete - here.missing)[np.ix_(free, free)], np.outer(scale, scale)
-    assert_allclose(observed / square, -hessian / square, rtol=1e-3, atol=1e-4)
+    # Its differences are one-sided, in steps that suit the complete information. That bounds the
+    # curvature at a maximum, but here a long gap can make it 100,000 times as much.
+    steepness = abs(hessian / square).max() ** 0.5
+    assert_allclose(observed / square, -hessian / square, rtol=1e-5 * steepness, atol=1e-4)
 
 
 def test_the_score_survives_a_stay_that_is_all_but_impossible():

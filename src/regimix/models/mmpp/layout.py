@@ -43,8 +43,10 @@ class Layout:
     family: ClassVar[Rates] = Rates(1.0)
 
     def __post_init__(self) -> None:
-        self.origins, self.targets = (1 - np.eye(self.n_states)).nonzero()
+        states = np.eye(self.n_states)
+        self.origins, self.targets = (1 - states).nonzero()
         self.n_rates = self.n_states**2  # of both kinds
+        self.owners = np.hstack([states[:, self.origins], states, 0 * states])  # each rate's state
 
     def split(self, points: Array) -> tuple[Array, Array, Array]:
         """The generator with 0 on its diagonal, the event rates and the initial law."""
@@ -96,7 +98,7 @@ class Layout:
         return np.concatenate([points[..., : self.n_rates], initial], axis=-1)
 
     def locations(self, points: Floats) -> Floats:
-        return self.split(points)[1]
+        return points[..., len(self.origins) : self.n_rates]
 
     def ordering(self, point: Floats) -> Integers:
         """The indices that put a point's states in order of rate, as far as constraints allow."""

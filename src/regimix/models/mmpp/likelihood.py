@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Flags, Floats, Integers
+from ...arrays import Array, Flags, Floats, Integers
 from ...calendar import Timeline
 from ...kernels.vector_math import LANES
 from ...objective import FINE, Evaluation
@@ -144,25 +144,28 @@ class Likelihood(SeriesLikelihood):
 
     def _counts(self, passes: Passes, at_once: int, points: Floats) -> Counts:
         layout, r = self.layout, self.layout.n_states
-        totals = Totals(*self._sums(passes, at_once, points, Totals.of))
-        count, time = self._by_parameter(totals.transition, points)
         laws, slopes = layout.openings_and_slopes(points)
+
+        def batch_of(which: Array) -> Batch:
+            return layout.batch(points[which], laws[which])
+
+        totals = Totals(*self._sums(passes, at_once, np.arange(len(points)), Totals.of, batch_of))
+        count, time = self._by_parameter(totals.transition, points)
         slopes = slopes.reshape(*points.shape, -1)
         laws, by_law = (x.reshape(-1, 1, 2 * r) for x in (laws, totals.openings))
 
-        switches, events, _ = layout.split(count)
         opened = (laws * by_law).reshape(-1, 2, r)
-        jumps = switches.sum(axis=2) + events + opened.sum(axis=1)
-        n_starts = opened[:, :1].sum(axis=2).repeat(r, 1)
-        weight = np.hstack([jumps[:, layout.origins], jumps, n_starts])
+        weight = (count @ layout.owners.T + opened.sum(axis=1)) @ layout.owners
+        weight[:, layout.n_rates :] = opened[:, :1].sum(axis=2)
         pull, stiffness = np.vecdot(slopes, by_law), slopes * _per(by_law, laws) @ slopes.mT
         return Counts(totals.loglik, count, time, weight, pull, stiffness)
 
     def _by_parameter(self, paths: Floats, points: Floats) -> tuple[Floats, Floats]:
         """Each parameter's count and time, from a batch of `Table.paths`."""
         layout, time = self.layout, paths.diagonal(0, 1, 2)
-        count = layout.join(paths[:, :-1] * layout.split(points)[0], paths[:, -1], 0 * time)
-        return count, np.hstack([time[:, layout.origins], time, 0 * time])
+        count = layout.join(paths[:, :-1], paths[:, -1], np.zeros(time.shape))
+        count[:, : len(layout.origins)] *= points[:, : len(layout.origins)]
+        return count, time @ layout.owners
 
     def _drawn(self, point: Floats, repeats: int, rng: np.random.Generator) -> Series:
         lengths = np.tile(np.diff(self.passes.series.bounds), repeats)
