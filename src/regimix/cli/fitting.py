@@ -160,6 +160,7 @@ class Delivery:
         missing: Sequence[str],
         facts: dict[str, Any] | None = None,
         sections: Sequence[str] = (),
+        steps: int | None = None,
     ) -> None:
         """Write the files and show the fit, with more `facts` in JSON or `sections` in text."""
         fit = replace(fit, missing_codes=tuple(missing))
@@ -169,7 +170,14 @@ class Delivery:
                 if self.report is not None:
                     from ..report import write
 
-                    jobs.callback(write, shown, self.report, level=self.level, method=self.interval)
+                    jobs.callback(
+                        write,
+                        shown,
+                        self.report,
+                        level=self.level,
+                        method=self.interval,
+                        steps=steps,
+                    )
                 jobs.callback(self._show, shown, facts or {}, sections)
             finally:
                 if self.save is not None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from . import fitting, options, output, series
+from . import fitting, formulas, options, output, series
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +24,7 @@ def forecast(
     draws: series.Draws = 0,
     future_trials: series.Future = None,
     future_exposure: series.Future = None,
+    future_data: formulas.FutureData = None,
     column: series.Renamed = None,
     sequence: series.SequenceIds = None,
     time: options.Time = None,
@@ -47,12 +48,13 @@ def forecast(
       regimix forecast fit.json earthquakes.csv --time year --steps 10
     """
     fitting.check_level(level)
-    output.check_destination(out, model, file)
+    output.check_destination(out, model, file, future_data)
     future = series.future(trials=future_trials, exposure=future_exposure)
     fit = series.load(model)
     roles = {"sequence": sequence, "time": time, "trials": trials, "exposure": exposure}
     _, data = series.read_as_fitted(fit, file, column, reading, (), step, **roles)
 
+    future["future_data"] = formulas.read(future_data, fit, reading)
     predictive = fit.predictive(steps, data, draws=draws, seed=seed, threads=threads, **future)
     made = dict(predictive.table(level).items())
     for name in data.names if quantile else ():

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from . import analysis, fitting, options, series
+from . import analysis, fitting, formulas, options, output, series
 
 
 @options.reads
@@ -22,6 +22,7 @@ def hmm(
     sequence: series.SequenceIds = None,
     trials: options.Trials = None,
     exposure: options.Exposure = None,
+    formula: formulas.Formulas = None,
     regimes: Annotated[bool, Option("--regimes", help="List the decoded stays.")] = False,
     check: Annotated[bool, Option("--check", help="Check the residuals, in words.")] = False,
     forecast: Annotated[
@@ -30,6 +31,7 @@ def hmm(
     draws: series.Draws = 0,
     future_trials: series.Future = None,
     future_exposure: series.Future = None,
+    future_data: formulas.FutureData = None,
     save: fitting.Save = None,
     report: fitting.Report = None,
     as_json: options.Json = False,
@@ -64,18 +66,24 @@ def hmm(
           --regimes --check --forecast 30 --report visits.html
       regimix hmm trials.csv --column rt --family normal --column answer --family categorical \\
           --sequence subject --states 2 --json
+      regimix hmm rates.csv --column rate --family normal --states 2 \\
+          --formula 'transition ~ growth' --formula 'mean ~ lag(rate)'
     """
     from ..fitting import fit_hmm
     from .reading import Wanted
 
     delivery = fitting.Delivery(level, interval, save, report, as_json)
     delivery.check(file)
+    output.check_destination(save, future_data)
+    output.check_destination(report, future_data)
     names: list[Any] = column or [None]
     families = fitting.families_for(names, family or ())
     future = series.future(trials=future_trials, exposure=future_exposure)
-    if not forecast and (draws or any(future.values())):
+    if not forecast and (draws or future_data or any(future.values())):
         raise ValueError("--draws and the --future options are for a forecast. Add --forecast 30.")
+    texts, covariates = formulas.given(formula)
     choices: dict[str, Any] = {
+        "formulas": texts,
         "states": fitting.orders(states, "--states"),
         "block": int(block) if block and block.isdecimal() else block,
         "initial": fitting.numbers(initial) or initial,
@@ -90,7 +98,7 @@ def hmm(
     }
     wanted = [Wanted(n, f == "categorical") for n, f in zip(names, families, strict=True)]
     roles = {"sequence": sequence, "time": time, "trials": trials, "exposure": exposure}
-    table, how = series.read(file, wanted, reading, roles)
+    table, how = series.read(file, wanted, reading, roles, (), covariates)
     emission = fitting.emission(list(table.y), families)
     with fitting.working() as progress:
         fit = fit_hmm(table.y, emission, **how, **choices, progress=progress)
@@ -104,8 +112,11 @@ def hmm(
             parts["check"] = analysis.check(fit, seed, threads)
         if forecast:
             future |= {"draws": draws, "seed": seed, "threads": threads}
+            future["future_data"] = formulas.read(future_data, fit, reading)
             parts["forecast"] = analysis.forecast(fit, as_json, forecast, level, **future)
     finally:  # a forecast that is refused does not cost the fit
         facts = {"block": fit.block, "states": fit.model.n_states, "step": fit.step}
         facts |= {name: data for name, (data, _) in parts.items()}
-        delivery.deliver(fit, reading.missing, facts, [text for _, text in parts.values()])
+        delivery.deliver(
+            fit, reading.missing, facts, [text for _, text in parts.values()], forecast
+        )

@@ -28,6 +28,7 @@ class Table(NamedTuple):
     times: pd.Index | None
     numbers: dict[str, pd.Series]  # by role, such as "trials"
     kept: list[pd.Series]  # to copy to the output, as they are written
+    data: pd.DataFrame | None = None  # the covariates
 
 
 def read_table(
@@ -40,8 +41,13 @@ def read_table(
     time: str | None = None,
     numbers: Mapping[str, str | None] | None = None,
     keep: Sequence[str] = (),
+    covariates: Mapping[str, Sequence[Hashable] | None] | None = None,
 ) -> Table:
-    """Read the columns that are named, and print a note for each guess."""
+    """Read the columns that are named, and print a note for each guess.
+
+    Each of the `covariates` has its levels if it is known to hold labels, and otherwise None.
+    """
+    kinds = covariates or {}
     names = [column.name for column in wanted if column.name is not None]
     further = {role: name for role, name in (numbers or {}).items() if name}
     # Groups may be known by their labels, so those two roles can share a column.
@@ -54,9 +60,10 @@ def read_table(
     frame, notes = read_columns(
         path,
         numbers=numeric,
-        labels=[name for name in asked if name not in numeric],
+        labels=[name for name in [*asked, *filter(kinds.get, kinds)] if name not in numeric],
+        either=list(kinds),
         copied=keep,
-        only=None if names else "labels" if wanted[0].categorical else "numbers",
+        only=None if names or not wanted else "labels" if wanted[0].categorical else "numbers",
         skip_empty_rows=bool(ids or time),  # a time step would have its id and its time
         decimal=reading.decimal,
         missing=reading.missing,
@@ -68,6 +75,10 @@ def read_table(
     for name, column in zip(y, wanted, strict=True):
         if column.categorical:
             y[name] = categories(y[name], notes, reading.missing, column.levels)
+    data = {name: y[name] if name in y and wanted else frame[name] for name in kinds}
+    for name, cells in data.items():
+        if cells.dtype.kind != "f" and not (wanted and name in y):
+            data[name] = _covariate(categories(cells, notes, reading.missing, kinds[name]))
     table = Table(
         y,
         categories(frame[ids], notes, reading.missing) if ids else None,
@@ -76,7 +87,15 @@ def read_table(
         parse_times(frame[time], reading.date_order, reading.decimal, notes) if time else None,
         {role: frame[name] for role, name in further.items()},
         [frame[name] for name in dict.fromkeys([time, *keep, ids]) if name and name not in y],
+        pd.DataFrame(data) if data else None,
     )
     for note in notes:
         print(f"Note: {note}", file=sys.stderr)
     return table
+
+
+def _covariate(labels: pd.Series) -> pd.Series:
+    """Labels, unless they are the truth values that other programs write."""
+    truth = {"true": 1.0, "false": 0.0}
+    is_truth = all(str(label).lower() in truth for label in labels.dropna().unique())
+    return labels.astype(str).str.lower().map(truth) if is_truth else labels

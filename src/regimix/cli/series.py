@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from . import fitting, options
+from . import fitting, formulas, options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,14 +49,23 @@ def read(
     reading: options.Reading,
     roles: dict[str, Any],
     keep: Sequence[str] = (),
+    covariates: formulas.Kinds | None = None,
 ) -> tuple["Table", dict[str, Any]]:
     """The table, and the library's options for its `roles`: sequence, time, trials and exposure."""
     from .reading import read_table
 
     named, steady = row_sizes(roles)
     ids, time = roles["sequence"], roles["time"]
-    table = read_table(file, wanted, reading, ids=ids, time=time, numbers=named, keep=keep)
-    return table, {"sequences": table.ids, "time": table.times, **table.numbers, **steady}
+    table = read_table(
+        file, wanted, reading, ids=ids, time=time, numbers=named, keep=keep, covariates=covariates
+    )
+    return table, {
+        "sequences": table.ids,
+        "time": table.times,
+        "data": table.data,
+        **table.numbers,
+        **steady,
+    }
 
 
 def read_as_fitted(
@@ -76,7 +85,7 @@ def read_as_fitted(
     reused = {r: str(name) for r, name in saved.items() if name is not None and given[r] is None}
     reading = replace(reading, missing=[*fit.missing_codes, *reading.missing])
     try:
-        table, how = read(file, wanted, reading, given | reused, keep)
+        table, how = read(file, wanted, reading, given | reused, keep, formulas.of_fit(fit))
     except AbsentColumnError as error:
         for role in (role for role, name in reused.items() if name == error.column):
             without = f', or pass --{role} "" for none' * (role not in fit.sizes)

@@ -1,20 +1,30 @@
 """`regimix simulate`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from . import events, options, output, series
+from . import events, formulas, options, output, series
 
 
+@options.reads
 def simulate(
     model: options.ModelFile,
-    n: Annotated[int, Option("-n", "--rows", metavar="N", min=1, help="How many rows to draw.")],
+    *,
+    n: Annotated[
+        int | None, Option("-n", "--rows", metavar="N", min=1, help="How many rows to draw.")
+    ] = None,
+    data: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The covariates, if the fit has any. A row is drawn for each."),
+    ] = None,
     trials: Annotated[int | None, Option(metavar="N", min=0, help="Each row's trials.")] = None,
     exposure: Annotated[float | None, Option(metavar="X", help="Each row's exposure.")] = None,
     out: options.Out = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
+    reading: options.Reading,
 ) -> None:
     """Draw a new series from a saved fit.
 
@@ -26,16 +36,21 @@ def simulate(
     """
     import pandas as pd
 
-    output.check_destination(out, model)
+    output.check_destination(out, model, data)
     fit = series.load(model, "mmpp")
+    covariates = formulas.read(data, fit, reading)
+    if (n := n or (None if covariates is None else len(covariates))) is None:
+        raise ValueError("Give the number of rows with -n, or their covariates with --data.")
     if fit.model.kind == "mmpp":
         events.refuse(trials=trials, exposure=exposure)
         return events.simulate(fit, n, seed, out, as_json)
     sizes = fit._as_fitted(None, {"trials": trials, "exposure": exposure})
-    y, states = fit.model.simulate(n, seed, **sizes)
+    y, states = fit.model.simulate(n, seed, data=covariates, **sizes)
     spare = ["y"] if len(fit.columns) == 1 else [f"y{c}" for c in range(len(fit.columns))]
     names = spare if None in fit.columns else list(map(str, fit.columns))
     frame = pd.DataFrame(y).set_axis(names, axis=1)
+    if covariates is not None:
+        frame = frame.join(covariates.reindex(frame.index, method="ffill"))
     for role, name in fit.sizes.items():
         if isinstance(name, str) and name not in frame:
             frame[name] = sizes[role]

@@ -3,13 +3,13 @@
 import re
 
 _SAME = (
-    "block classes cov_type covariance design draws edge exposure fixed future_exposure "
+    "block classes cov_type covariance data design draws edge exposure fixed future_data future_exposure "
     "future_trials initial label layer level max_iter missing model nodata overwrite pixel_size "
     "reference sample seed states step steps threads tied time training trials ties unit"
 )
 _FLAGS = {name: name.replace("_", "-") for name in _SAME.split()}
 _FLAGS |= {"sequences": "sequence", "groups": "group", "labels": "label", "method": "interval"}
-_FLAGS |= {"names": "band", "id_column": "id"}
+_FLAGS |= {"formulas": "formula", "names": "band", "id_column": "id"}
 _NAME = "|".join(_FLAGS)
 _MENTION = re.compile(
     rf"""

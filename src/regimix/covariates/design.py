@@ -13,6 +13,7 @@ from .syntax import MATHS, Input, parsed
 
 INTERCEPT = "Intercept"
 MOST_TERMS = 200
+_FAR = 3e6  # standard deviations
 
 Inputs = Mapping[Input, pd.Series]  # for the same rows, with nothing missing
 
@@ -64,6 +65,12 @@ class Design:
     def centre(self) -> Floats:
         """Where a fit puts the terms' origin. Only an intercept can make up for that."""
         return self.mean * (np.arange(len(self.terms)) > 0) * self.has_intercept
+
+    @property
+    def remote(self) -> list[str]:
+        """The terms so far from 0 that doubles cannot hold the coefficients' correlation."""
+        far = abs(self.centre) > _FAR * np.sqrt(self.cov.diagonal())
+        return np.array(self.terms)[far].tolist()
 
     def moments(self, origin: Floats) -> Floats:
         """The mean products of the terms, measured from `origin`."""

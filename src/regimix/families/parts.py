@@ -10,12 +10,19 @@ from .regression import Regression
 from .zero_inflated import ZeroInflated
 
 
-def innermost(family: Family) -> Iterator[tuple[int, Family]]:
+def innermost(family: Family) -> Iterator[tuple[int, Any]]:
     """Each part without any mass at zero, and the number of its first column."""
     column = 0
     for part in family.parts():
         yield column, part.family if isinstance(part, ZeroInflated) else part
         column += part.n_columns
+
+
+def kinds(family: Family) -> Iterator[tuple[int, Any, dict[str, str]]]:
+    """`innermost`, with the whole family's name for each kind of the part's parameters."""
+    entries = iter(family.entries)
+    for part, inner in zip(family.parts(), innermost(family), strict=True):
+        yield *inner, {own.kind: next(entries).kind for own in part.entries}
 
 
 def rebuilt(family: Family, change: Callable[[int, Any], Any]) -> Family:

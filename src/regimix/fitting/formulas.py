@@ -20,6 +20,7 @@ from ..families.base import thinned_then_whole
 from ..families.formulas import Formulas
 from ..families.regression import Regression
 from ..kernels.memory import side_by_side
+from ..models.base import Model
 from ..parameters import Parameter
 
 TRANSITION = "transition"
@@ -38,10 +39,11 @@ class Plan:
     def of(cls, formulas: Any, family: Family, has_moves: bool) -> "Plan":
         if not isinstance(formulas, Mapping):
             raise ValueError('formulas must map parameters to text, such as {"mean": "~ x"}.')
-        kinds, entries = {}, iter(family.entries)
-        for part, (column, inner) in zip(family.parts(), parts.innermost(family), strict=True):
-            for own, entry in zip(part.entries, entries, strict=False):
-                kinds[entry.kind] = column, inner, own.kind
+        kinds = {
+            name: (column, part, kind)
+            for column, part, names in parts.kinds(family)
+            for kind, name in names.items()
+        }
         emitting: dict[int, dict[str, str]] = {}
         varying = {name: text for name, text in formulas.items() if _varies(text)}
         for name in sorted(
@@ -166,6 +168,29 @@ def loose_coefficients(layout: Any, summit: Summit) -> tuple[Flags, list[str]]:
         "for some values of a covariate, or a state never meets those values. Their sizes mean "
         'nothing. Use fewer terms, or rule the move out, as in fixed={"transition[0,1]": 0}.'
     ] * bool(loose.any())
+
+
+def notes_on(model: Model) -> list[str]:
+    """Notes that give the formulas with their links, and say what their terms cannot give."""
+    firsts = {first.kind: first for first, _ in predictors(model.parameters())}
+    sides = {
+        kind: kind if f.link == "identity" else f"{f.link}({kind})" for kind, f in firsts.items()
+    }
+    if TRANSITION in sides:
+        sides[TRANSITION] = "log(transition[i,j] / transition[i,i])"
+    listed = "; ".join(
+        f"{sides[kind]} ~ {f.design.formula.strip(' ~')}" for kind, f in firsts.items()
+    )
+    moves = (
+        " A row's covariates drive the move out of it. The matrix, dwell times and stationary "
+        "shares are those where every term is at its mean."
+    ) * (TRANSITION in sides)
+    remote = dict.fromkeys(term for first in firsts.values() for term in first.design.remote)
+    return [f"Formulas: {listed}.{moves}"] * bool(firsts) + [
+        f"{term} lies millions of standard deviations from 0, so only the parameters themselves "
+        "have standard errors. Subtract a typical value from it."
+        for term in remote
+    ]
 
 
 def _follow_centring(layout: Any) -> None:

@@ -102,7 +102,7 @@ class Request:
         return HMMFit(
             **fields,
             n=series.n_observed,
-            notes=series.notes + notes,
+            notes=formulas.notes_on(fields["model"]) + series.notes + notes,
             columns=tuple(column.name for column in series.source),
             is_likelihood=block is None,
             data=series,

@@ -1,6 +1,6 @@
 """The result of fitting a hidden Markov model."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +18,7 @@ from ..models.series import Series
 from ..models.stream import Stream
 from ..parameters import whole_number
 from . import storage
+from .effects import effects
 from .result import Fit
 
 _ABOUT_ROWS = ("sequences", "time", "step", "trials", "exposure", "data")
@@ -86,6 +87,20 @@ class HMMFit(Fit):
     def stream(self, y: Any = None, **options: Any) -> Stream:
         """A filter that carries on from the last row, one observation at a time."""
         return self._ask(self.model.stream, y, options)
+
+    def effects(
+        self,
+        covariate: str | None = None,
+        values: Any = None,
+        *,
+        at: Mapping[str, Any] | None = None,
+        level: float = 0.95,
+    ) -> pd.DataFrame:
+        """What depends on a covariate, at some of its `values`: estimate, se, lower and upper.
+
+        The other covariates are held `at` given values, or else at their typical ones.
+        """
+        return effects(self, covariate, values, at, level)
 
     @staticmethod
     def about(series: Series) -> dict[str, Any]:

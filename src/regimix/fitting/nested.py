@@ -6,12 +6,13 @@ from typing import Literal
 import numpy as np
 
 from ..arrays import Floats
+from ..covariates.centring import Centring
 from ..estimation.newton import maximise
 from ..estimation.stages import Progress, Stages
 from ..inference.chart import Chart
 from ..objective import Objective, Searchable
 from ..parameters import whole_number
-from . import options
+from . import nested_formulas, options
 from .result import Fit
 
 _MAX_STEPS = 60
@@ -43,9 +44,11 @@ def likelihood_ratio(
     """
     options.choice(method, "method", ["auto", "chi2", "bootstrap"])
     null, full = (fit._uncertainty.checked_chart("A test") for fit in (smaller, larger))
-    statistic = _checked_statistic(smaller, larger, null, full)
+    statistic, added = _checked_statistic(smaller, larger, null, full)
     df = larger.n_params - smaller.n_params
-    regular = _is_regular(smaller, larger)
+    regular = (nested_formulas.is_regular if added else _is_regular)(smaller, larger)
+    if added and (method == "bootstrap" or not regular):
+        raise ValueError(nested_formulas.NO_BOOTSTRAP)
     if method == "chi2" and not regular:
         raise ValueError(
             "The chi-squared law does not hold for the number of states, on a boundary, or with "
@@ -58,13 +61,20 @@ def likelihood_ratio(
     from scipy.special import chdtrc
 
     adjusted = larger.cov_type == "sandwich" or not larger.is_likelihood
-    weights = _weights(smaller, larger, df) if adjusted else np.ones(df)
+    weights = np.ones(df)
+    if adjusted:
+        weights = (
+            nested_formulas.weights(larger, added, df) if added else _weights(smaller, larger, df)
+        )
     scale = weights @ weights / weights.sum()  # Satterthwaite's: the same mean and variance
     p = float(chdtrc(weights.sum() / scale, statistic / scale))
     return LikelihoodRatio(statistic, df, p, "adjusted chi2" if adjusted else "chi2")
 
 
-def _checked_statistic(smaller: Fit, larger: Fit, null: Chart, full: Chart) -> float:
+def _checked_statistic(
+    smaller: Fit, larger: Fit, null: Chart, full: Chart
+) -> tuple[float, list[str]]:
+    """Also gives the coefficients that the larger fit's formulas add."""
     if not smaller.converged:
         raise ValueError("The smaller fit did not converge. See its warnings, and fit it again.")
     if smaller.n_params >= larger.n_params:
@@ -73,26 +83,35 @@ def _checked_statistic(smaller: Fit, larger: Fit, null: Chart, full: Chart) -> f
             "one with fewer first. Compare models that are not nested by their BIC."
         )
     forms = [
-        (type(fit), getattr(fit, "block", None), fit.model.emission.entries)
+        (type(fit), getattr(fit, "block", None), [part.name for part in fit.model.emission.parts()])
         for fit in (smaller, larger)
     ]
-    if forms[0] != forms[1] or smaller.model.emission.name != larger.model.emission.name:
+    added = nested_formulas.added_terms(smaller, larger) if forms[0] == forms[1] else []
+    if forms[0] != forms[1] or not (
+        added or smaller.model.emission.entries == larger.model.emission.entries
+    ):
         raise ValueError("The fits differ in their model, family or `block`. Make those the same.")
-    with np.errstate(all="ignore"):
-        again = null.objective.on_data_of(full.objective).scores(null.top.point[None])[0][0]
-    if not abs(again - null.top.loglik) <= 1e-6 + 1e-9 * abs(again):
-        raise ValueError("The fits are to different data. Fit both models to the same rows.")
+    if added:
+        nested_formulas.require_same_rows(smaller, larger)
+    else:
+        with np.errstate(all="ignore"):
+            again = null.objective.on_data_of(full.objective).scores(null.top.point[None])[0][0]
+        if not abs(again - null.top.loglik) <= 1e-6 + 1e-9 * abs(again):
+            raise ValueError("The fits are to different data. Fit both models to the same rows.")
+    centring = getattr(getattr(full.objective, "layout", None), "centring", Centring())
     point = smaller.model.point
     alike = full.constraints.parameters == smaller.model.parameters()
     held = alike and np.allclose(
-        full.objective.reported(full.constraints.project(point[None])), point, atol=1e-9
+        full.objective.reported(full.constraints.project(centring.done(point[None]))),
+        point,
+        atol=1e-9,
     )
     if (alike and not held) or larger.loglik < smaller.loglik - 1e-3:
         raise ValueError(
             "The smaller model is not a special case of the larger, or the larger fit missed its "
             "maximum. Check `tied` and `fixed`, or compare the fits by their BIC."
         )
-    return max(2 * (larger.loglik - smaller.loglik), 0.0)
+    return max(2 * (larger.loglik - smaller.loglik), 0.0), added
 
 
 def _is_regular(smaller: Fit, larger: Fit) -> bool:

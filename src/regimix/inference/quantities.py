@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Array, Floats
 from ..constraints import Constraints
 from ..parameters import Parameter, bounds_of
+from .centred import centred
 from .covariance import Estimate
 from .scales import Links
 
@@ -33,7 +34,8 @@ class Quantities:
 
     @classmethod
     def derived(cls, estimate: Estimate, parameters: list[Parameter], at: Function) -> "Quantities":
-        values, slopes = at(estimate.point[None])[0], _slopes(estimate, at)
+        values, (estimate, restored) = at(estimate.point[None])[0], centred(estimate)
+        slopes = _slopes(estimate, lambda points: at(restored(points)))
         used = np.nan_to_num(slopes * (estimate.status == "estimated"))
         variance, naive = (
             np.vecdot(used @ np.nan_to_num(cov), used)
@@ -63,6 +65,7 @@ class Quantities:
 
 def draw(estimate: Estimate, count: int, rng: np.random.Generator) -> Floats:
     """Points from the estimate's normal law on the link scale. Those with no error stay."""
+    estimate, restored = centred(estimate)
     known = ~np.isnan(estimate.cov.diagonal())
     se = np.sqrt(estimate.cov.diagonal()[known])
     sizes, directions = np.linalg.eigh(estimate.cov[np.ix_(known, known)] / se / se[:, None])
@@ -71,7 +74,7 @@ def draw(estimate: Estimate, count: int, rng: np.random.Generator) -> Floats:
     change[:, known] = rng.standard_normal((count, len(se))) @ factor.T
     held = {n: estimate.point[n] for n in np.flatnonzero(~known).tolist()}
     moved = Links(estimate.parameters).moved(estimate.point, change)
-    return Constraints(estimate.parameters, held).normalise(moved)
+    return restored(Constraints(estimate.parameters, held).normalise(moved))
 
 
 _KINDS = ("unidentified", "boundary")

@@ -34,6 +34,15 @@ def parse_numbers(
     return values
 
 
+def mostly_numerals(cells: pa.ChunkedArray) -> bool:
+    """Judged by the distinct texts, so that a code for a missing value counts once."""
+    texts = [text.strip().lower() for text in cells.unique()[:1000].to_pylist() if text]
+    numerals = [
+        re.fullmatch(f"{_numeral('.')}|{_numeral(',')}", t) for t in texts if t not in MISSING
+    ]
+    return 2 * sum(map(bool, numerals)) >= len(numerals)
+
+
 def evident_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark of the first cell that is a number with only one of the two."""
     for cell in filter(re.compile("[.,]").search, cells):

@@ -13,7 +13,7 @@ from .arrays import Arrays
 from .ends import check_ends, check_guessed_header
 from .header import find_header
 from .labels import tidy
-from .numerals import parse_numbers
+from .numerals import mostly_numerals, parse_numbers
 from .source import Request, Source
 
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -24,6 +24,7 @@ def read_columns(
     *,
     numbers: Sequence[str] = (),
     labels: Sequence[str] = (),
+    either: Sequence[str] = (),
     copied: Sequence[str] = (),
     only: Literal["numbers", "labels"] | None = None,
     skip_empty_rows: bool = False,
@@ -35,7 +36,8 @@ def read_columns(
 ) -> tuple[pd.DataFrame, list[str]]:
     """Return the columns asked for, and a note for each guess made while reading them.
 
-    `numbers` are float64 and `labels` are text; both have NaN for missing values. With `only`, the
+    `numbers` are float64 and `labels` are text; both have NaN for missing values. A column of
+    `either` kind is numbers if most of its cells are. With `only`, the
     file's one other column is read as that kind and comes first in the frame. `copied` are further
     labels, which have no bearing on how the rest is read. A row of empty cells is missing values,
     unless `skip_empty_rows`. The other arguments are the commands' options of those names.
@@ -46,6 +48,8 @@ def read_columns(
     if both := set(numbers) & set(labels):
         raise ValueError(f'Column "{min(both)}" cannot be read both as numbers and as labels.')
     notes: list[str] = []
+    either = [name for name in either if name not in (*numbers, *labels)]
+    labels = [*labels, *either]
     copied = [name for name in copied if name not in (*numbers, *labels)]
     labels = [*labels, *copied]
     named = [*numbers, *labels]
@@ -71,6 +75,7 @@ def read_columns(
     cells = dict(zip(numbers + labels, body.columns, strict=True))
     if not len(body.columns[0]):
         raise ValueError("The file has a header but no rows of data.")
+    labels = [name for name in labels if name not in either or not mostly_numerals(cells[name])]
     columns = {name: tidy(cells.pop(name), name, notes) for name in labels}
     for name in columns.keys() & other:
         if body.first_rows:

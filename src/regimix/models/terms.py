@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Flags, Floats
+from ..arrays import Flags, Floats, Integers
 from ..covariates import Covariates, Design
 from ..covariates.window import Window
 from ..data import Column
@@ -48,19 +48,14 @@ def with_terms(
     matrices: Mapping[str, Floats],
 ) -> Series:
     """`matrices` holds each formula's terms. The series is then ready to be encoded."""
-    seen = np.array([pd.notna(column.values) for column in series.source])
-    lost, notes = np.zeros_like(seen), []
-    for c, design in emitting:
-        lost[c] |= seen[c] & np.isnan(matrices[design.formula][0])
-        covariates.require(design, seen[c] & lost[c])
+    skipped, notes, warnings = np.zeros(len(covariates), dtype=bool), [], []
     if driving is not None:
         known = ~np.isnan(matrices[driving.formula][0])
-        moves = ~np.isin(series.as_ours(np.arange(len(known))), series.bounds[1:] - 1)
-        covariates.require(driving, seen.any(axis=0) & moves & ~known)
         if not known.all():
-            lost |= seen & (
-                covariates.position < covariates.position[known].min(initial=len(series))
-            )
+            seen = np.any([pd.notna(column.values) for column in series.source], axis=0)
+            last = np.isin(series.as_ours(np.arange(len(known))), series.bounds[1:] - 1)
+            covariates.require(driving, seen & ~known & ~last)
+            skipped = covariates.position < covariates.position[known].min(initial=len(series))
         drivers, n_borrowed = _drivers(series, driving, matrices[driving.formula])
         series = replace(series, drivers=drivers)
         notes += [
@@ -68,28 +63,40 @@ def with_terms(
             "the latest row that has them."
         ] * bool(n_borrowed)
 
-    empty = ~(seen & ~lost).any(axis=0)
-    sizes = series.source[0].sizes | {
-        design.formula: _blanked(matrices[design.formula], empty).T for _, design in emitting
-    }
-    source = [_without(y, rows, sizes) for y, rows in zip(series.source, lost, strict=True)]
-    warnings = []
-    if count := np.count_nonzero(rows := lost.any(axis=0)):
-        designs = [design for _, design in emitting] + [driving] * (driving is not None)
+    source, lost = with_sizes(series.source, covariates, emitting, matrices, skipped)
+    if len(lost):
+        designs = [design for _, design in emitting] + ([driving] if driving else [])
         lacking = {
-            str(one)
-            for d in designs
-            if d
-            for one in d.inputs
-            if covariates.lacks(one, rows.nonzero()[0]).any()
+            str(one) for d in designs for one in d.inputs if covariates.lacks(one, lost).any()
         }
-        (warnings if count > _MUCH * len(rows) else notes).append(
-            f"Left out {count:,} row(s) in which {' or '.join(sorted(lacking))} is missing, from "
-            f"{covariates.place(rows.argmax())} on. Compare only fits that use the same rows."
+        (warnings if len(lost) > _MUCH * len(covariates) else notes).append(
+            f"Left out {len(lost):,} row(s) in which {' or '.join(sorted(lacking))} is missing, "
+            f"such as {covariates.place(lost[0])}. Compare only fits that use the same rows."
         )
-    timeline = series.timeline
-    said = {"notes": (*timeline.notes, *notes), "warnings": (*timeline.warnings, *warnings)}
-    return replace(series, source=source, covariates=covariates, timeline=replace(timeline, **said))
+    old = series.timeline
+    timeline = replace(old, notes=(*old.notes, *notes), warnings=(*old.warnings, *warnings))
+    return replace(series, source=source, covariates=covariates, timeline=timeline)
+
+
+def with_sizes(
+    source: list[Column],
+    covariates: Covariates,
+    emitting: Sequence[tuple[int, Design]],
+    matrices: Mapping[str, Floats],
+    skipped: Flags = False,
+) -> tuple[list[Column], Integers]:
+    """The columns with their families' terms, and the rows in which that cost an observation."""
+    seen = np.array([pd.notna(column.values) for column in source])
+    lost = seen & skipped
+    for c, design in emitting:
+        lost[c] |= seen[c] & np.isnan(matrices[design.formula][0])
+        covariates.require(design, lost[c])
+    empty = ~(seen & ~lost).any(axis=0)
+    sizes = source[0].sizes | {
+        d.formula: _blanked(matrices[d.formula], empty).T for _, d in emitting
+    }
+    columns = [_without(y, rows, sizes) for y, rows in zip(source, lost, strict=True)]
+    return columns, np.flatnonzero(lost.any(axis=0))
 
 
 def at_one_step(

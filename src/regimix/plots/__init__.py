@@ -1,6 +1,7 @@
 """Plots of a fit. Each draws on `ax`, or on a new pyplot figure, and returns the axes."""
 
 from .densities import densities
+from .effects import effects
 from .events import intensity
 from .fan import forecast
 from .groups import groups
@@ -12,6 +13,7 @@ __all__ = [
     "autocorrelation",
     "block_lengths",
     "densities",
+    "effects",
     "estimates",
     "forecast",
     "groups",

@@ -12,7 +12,7 @@ from ..fitting.mixture import MixtureFit
 from ..fitting.mmpp import MMPPFit
 from ..parameters import whole_number
 from ..plots.columns import require_fit
-from . import events, figures, mixture, page, series
+from . import effects, events, figures, mixture, page, series
 from .page import Html
 
 _KEYS = {"hmm": series.KEY, "mixture": mixture.KEY, "mmpp": events.KEY}
@@ -42,7 +42,7 @@ def sections(
     steps = None if steps is None else whole_number(steps, "steps")
     parts = [page.notices(fit.warnings, fit.notes), markup.overview(fit, level, method)]
     with matplotlib.style.context("default"):  # the page is white, whatever the user's own style
-        common = list(_common(fit, level, method))
+        common = [*_common(fit, level, method), *effects.sections(fit, level)]
         if isinstance(fit, MixtureFit):
             common = mixture.around(common, fit)
         elif isinstance(fit, HMMFit) and fit.data is not None:
