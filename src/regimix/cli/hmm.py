@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from . import analysis, fitting, formulas, options, output, series
+from . import analysis, fitting, formulas, options, series
 
 
 @options.reads
@@ -73,9 +73,7 @@ def hmm(
     from .reading import Wanted
 
     delivery = fitting.Delivery(level, interval, save, report, as_json)
-    delivery.check(file)
-    output.check_destination(save, future_data)
-    output.check_destination(report, future_data)
+    delivery.check(file, future_data)
     names: list[Any] = column or [None]
     families = fitting.families_for(names, family or ())
     future = series.future(trials=future_trials, exposure=future_exposure)

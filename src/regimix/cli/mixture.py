@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from . import fitting, options, output, series
+from . import fitting, formulas, options, output, series
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +32,7 @@ def mixture(
     ] = None,
     trials: options.Trials = None,
     exposure: options.Exposure = None,
+    formula: formulas.Formulas = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write each group's class as CSV.")
     ] = None,
@@ -70,7 +71,7 @@ def mixture(
     roles = {"group": group, "trials": trials, "exposure": exposure}
     output.check_destination(out, file, model)
     if model is not None:
-        if any([family, classes, label, save, report, cov_type, tied, fixed, covariance]):
+        if any([family, formula, classes, label, save, report, cov_type, tied, fixed, covariance]):
             raise ValueError("--model only classifies. Leave out the options that ask for a fit.")
         _apply(model, file, column, roles, reading, threads, out, as_json)
         return
@@ -83,7 +84,9 @@ def mixture(
         raise ValueError("Give the number of --classes, or a --label column.")
     names: list[Any] = column or [None]
     families = fitting.families_for(names, family) if family else None
+    texts, covariates = formulas.given(formula)
     choices: dict[str, Any] = {
+        "formulas": texts,
         "classes": classes and fitting.orders(classes, "--classes"),
         "fixed": fitting.known_values(fixed) or None,
         "tied": tied or None,
@@ -94,7 +97,7 @@ def mixture(
         "threads": threads,
     }
     wanted = [Wanted(n, f == "categorical") for n, f in zip(names, families or names, strict=True)]
-    table, how = _read(file, wanted, reading, roles, label)
+    table, how = _read(file, wanted, reading, roles, covariates, label)
     emission = fitting.emission(list(table.y), families) if families else None
     with fitting.working() as progress:
         fit = fit_mixture(
@@ -133,22 +136,33 @@ def _apply(
         if roles[role] is None:
             raise ValueError(f"The fit does not know which column holds the {role}. Give --{role}.")
     reading = replace(reading, missing=[*fit.missing_codes, *reading.missing])
-    table, how = _read(file, series.wanted_by(fit, column), reading, roles)
+    table, how = _read(file, series.wanted_by(fit, column), reading, roles, formulas.of_fit(fit))
     y = table.y.set_axis(list(fit.model.emission.columns or table.y), axis=1)
     how["threads"] = threads
     _write(table, fit.model.classify(y, **how), fit.model.posterior(y, **how), out, as_json)
 
 
 def _read(
-    file: Path, wanted: Any, reading: options.Reading, roles: dict[str, Any], label: Any = None
+    file: Path,
+    wanted: Any,
+    reading: options.Reading,
+    roles: dict[str, Any],
+    covariates: formulas.Kinds,
+    label: Any = None,
 ) -> tuple["Table", dict[str, Any]]:
     from .reading import read_table
 
     named, steady = series.row_sizes(roles)
     table = read_table(
-        file, wanted, reading, ids=roles["group"] or None, labels=label, numbers=named
+        file,
+        wanted,
+        reading,
+        ids=roles["group"] or None,
+        labels=label,
+        numbers=named,
+        covariates=covariates,
     )
-    return table, {"groups": table.ids, **table.numbers, **steady}
+    return table, {"groups": table.ids, "data": table.data, **table.numbers, **steady}
 
 
 def _write(

@@ -71,13 +71,13 @@ def read_table(
         encoding=reading.encoding,
         separator=reading.separator,
     )
-    y = frame[names or frame.columns[:1]].copy()
+    y = frame[names or frame.columns[: len(wanted)]].copy()
     for name, column in zip(y, wanted, strict=True):
         if column.categorical:
             y[name] = categories(y[name], notes, reading.missing, column.levels)
-    data = {name: y[name] if name in y and wanted else frame[name] for name in kinds}
+    data = {name: y[name] if name in y else frame[name] for name in kinds}
     for name, cells in data.items():
-        if cells.dtype.kind != "f" and not (wanted and name in y):
+        if cells.dtype.kind != "f" and name not in y:
             data[name] = _covariate(categories(cells, notes, reading.missing, kinds[name]))
     table = Table(
         y,

@@ -3,8 +3,9 @@
 import re
 
 _SAME = (
-    "block classes cov_type covariance data design draws edge exposure fixed future_data future_exposure "
-    "future_trials initial label layer level max_iter missing model nodata overwrite pixel_size "
+    "block classes cov_type covariance data design draws edge exposure fixed future_data "
+    "future_exposure future_trials initial label layer level max_iter missing model nodata "
+    "overwrite pixel_size "
     "reference sample seed states step steps threads tied time training trials ties unit"
 )
 _FLAGS = {name: name.replace("_", "-") for name in _SAME.split()}

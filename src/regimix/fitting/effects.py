@@ -17,7 +17,7 @@ from ..families import parts
 from ..families.regression import Regression
 from ..inference import intervals
 from ..inference.quantities import Quantities
-from ..models import chain
+from ..models import HMM, chain
 from ..models.logits import LogitHMM
 from ..parameters import Parameter
 from .result import Fit
@@ -67,10 +67,11 @@ def effects(
 
 
 class _Curves:
-    """From a batch of points to the values that depend on a covariate, at each row of some terms."""
+    """From a batch of points to what depends on a covariate, at each row of some terms."""
 
     def __init__(self, model: Any, covariate: str, terms: dict[str, Floats]) -> None:
         self.model, self.terms, states = model, terms, range(model.emission.n_states)
+        self.split = (model.layout if isinstance(model, HMM) else model._layout).split
         self.parameters: list[Parameter] = []
         self.driving: Design | None = None
         if isinstance(model, LogitHMM) and covariate in model.driving.variables:
@@ -89,7 +90,7 @@ class _Curves:
                     ]
 
     def __call__(self, points: Floats) -> Floats:
-        split, curves = self.model.layout.split(points), []
+        split, curves = self.split(points), []
         if self.driving:
             drivers = self.terms[self.driving.formula][self.driving.has_intercept :]
             matrices = self.model.moves.matrices(split[0], drivers)

@@ -163,10 +163,12 @@ def loose_coefficients(layout: Any, summit: Summit) -> tuple[Flags, list[str]]:
         return False, []
     top = summit.evaluation
     loose = unbounded(parameters, layout.centring.origin, top.complete, top.weight)
+    moves = any(parameters[n].kind == TRANSITION for n in np.flatnonzero(loose))
     return loose, [
-        "Some coefficients have no finite estimate: a move or an outcome never happens, at least "
-        "for some values of a covariate, or a state never meets those values. Their sizes mean "
-        'nothing. Use fewer terms, or rule the move out, as in fixed={"transition[0,1]": 0}.'
+        "Some coefficients have no finite estimate, so their sizes mean nothing: for some or all "
+        "values of a covariate, an outcome never happens or a state never occurs. Use fewer terms."
+        + ' Rule out a move that never happens, as in fixed={"transition[0,1]": 0}.'
+        * moves
     ] * bool(loose.any())
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Flags, Floats
+from ...data import SIZES
 from ...estimation.newton import maximise
 from ...families.field_effect import FieldEffect
 from ...inference.covariance import Spread
@@ -17,7 +18,7 @@ from ...models.mixture.groups import Groups
 from ...models.mixture.likelihood import Likelihood
 from ...models.mixture.passes import Passes, Visit
 from ...objective import Evaluation, Variability
-from .. import verdicts
+from .. import formulas, verdicts
 from ..conclusion import conclude
 from . import conditions, structure
 from .labels import class_names
@@ -57,7 +58,11 @@ def conclusion(
         data=data,
         n_groups=len(passes.groups),
         group_column=data.ids.name if data.has_groups else None,
-        sizes={name: None if x.strides[0] else x[0].item() for name, x in sizes.items()},
+        sizes={
+            name: None if x.strides[0] else x[0].item()
+            for name, x in sizes.items()
+            if name in SIZES
+        },
         shares=pd.DataFrame(
             counts / counts.sum(axis=0), model.class_index, ["of_groups", "of_rows"]
         ),
@@ -88,7 +93,7 @@ def _inference(
     problem: Problem, solution: Solution, cov_type: str, is_likelihood: bool
 ) -> dict[str, Any]:
     objective, constraints, summit = solution[:3]
-    layout, converged = objective.layout, summit.stop == "maximum"
+    layout, converged = formulas.uncentred(objective.layout), summit.stop == "maximum"
     names = class_names(problem.named, layout.n_states)
     if problem.start and set(problem.named) <= set(problem.start.names):
         names = list(problem.start.names)
@@ -100,7 +105,8 @@ def _inference(
     spread, lonely = None, np.zeros(layout.size, dtype=bool)
     if cov_type == "sandwich" and converged:
         spread, lonely = _sandwich(objective, summit.evaluation)
-    how: dict[str, Any] = {"spread": spread, "unseen": lonely, "has_profile": is_likelihood}
+    loose, runaway = formulas.loose_coefficients(objective.layout, summit)
+    how: dict[str, Any] = {"spread": spread, "unseen": lonely | loose, "has_profile": is_likelihood}
     engine = objective.passes.engine
     fields = conclude(
         objective, constraints, summit, model_at, cov_type, problem.rng, engine, **how
@@ -109,7 +115,7 @@ def _inference(
     found = verdicts.on_search(summit, solution.met_tied_values)
     if converged:
         others = replace(estimate, status=np.where(lonely, "estimated", estimate.status))
-        found += verdicts.on_parameters(others, layout.size)
+        found += verdicts.on_parameters(others, layout.size) + runaway
     found = [re.sub(r"(?<= )state(s?)\b", _as_class, sentence) for sentence in found]
     alone = fields["model"].class_index[lonely[layout.cells[:, 0]]]
     if len(alone):
@@ -123,7 +129,7 @@ def _inference(
             objective, constraints, summit.evaluation.point, problem.rng
         )
         (notes if least.min() > conditions.SINGULAR else found).append(conditions.verdict(least))
-    return fields | {"warnings": found, "notes": notes}
+    return fields | {"warnings": found, "notes": formulas.notes_on(fields["model"]) + notes}
 
 
 def _as_class(state: re.Match[str]) -> str:

@@ -18,7 +18,7 @@ from ...parameters import whole_number
 from .. import options, selection
 from ..conclusion import COV_TYPES
 from ..result import announced
-from . import forms, pooling, structure
+from . import forms, pooling, regression, structure
 from .conclusion import conclusion
 from .labels import class_names, in_order_of, read_labels
 from .problem import Problem
@@ -34,6 +34,8 @@ def fit_mixture(
     labels: Any = None,
     trials: Any = None,
     exposure: Any = None,
+    data: Any = None,
+    formulas: Mapping[str, str] | None = None,
     start: Mixture | None = None,
     tied: Iterable[Any] | None = None,
     fixed: Mapping[str, Any] | None = None,
@@ -59,6 +61,9 @@ def fit_mixture(
             the model and calibrates its probabilities.
         trials: For "binomial": one number, or one for each row.
         exposure: For counts: what each row's mean is multiplied by.
+        data: A frame with the covariates, unless `y` holds them.
+        formulas: What depends on covariates, such as {"mean": "~ x"}. `family` is then "normal"
+            by default.
         start: A model to climb from, in place of the search. It supplies `family` and `classes`.
         tied: Kinds of parameter that all classes share, such as ["sd"], or lists of full names.
         fixed: Known values, such as {"sd[0]": 1.0}.
@@ -78,7 +83,8 @@ def fit_mixture(
     max_steps, orders = whole_number(max_iter, "max_iter"), selection.orders(classes, "classes")
     if orders and (start is not None or labels is not None):
         raise ValueError("To compare numbers of classes by BIC, leave out `start` and `labels`.")
-    data = Grouped.read(y, groups, trials, exposure, Threads(threads))
+    family = "normal" if formulas and family is None and start is None else family
+    frame, data = data, Grouped.read(y, groups, trials, exposure, Threads(threads))
     data = replace(data, columns=data.columns and options.held(data.columns))
     notes: list[str] = []
     if start is None:
@@ -86,7 +92,7 @@ def fit_mixture(
     else:
         start = forms.adapted_start(start, family, classes, data, covariance)
         form, classes = start.emission, start.n_classes
-    data = data.picked(form)
+    data, form, start = regression.read(form, start, formulas, frame, data)
     if family is None and labels is not None and isinstance(form, MVNormal):
         everyone: Groups = data.normal_groups(form)  # whatever its gaps, for the variants' sake
     else:

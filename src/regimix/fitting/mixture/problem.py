@@ -65,9 +65,12 @@ class Problem:
         objective, start, nested = Likelihood(layout, self.passes, self.prior), None, None
         _require_possible(objective, constraints)
         if smaller:
-            nested = smaller.objective.layout.enlarged(smaller.point, n_classes)
+            fewer = smaller.objective.layout
+            nested = layout.centring.done(
+                fewer.enlarged(fewer.centring.undone(smaller.point), n_classes)
+            )
         if self.start:
-            start = layout.join(self.start.weights, self.start.emission.table)
+            start = layout.centring.done(layout.join(self.start.weights, self.start.emission.table))
         elif self._filled is not self.passes:
             rough = replace(objective, passes=self._filled)
             start = self._climb(rough, constraints, progress, None, nested).point

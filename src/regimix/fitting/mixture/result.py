@@ -1,6 +1,6 @@
 """The result of fitting a mixture."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -15,6 +15,7 @@ from ...models.mixture.data import Grouped
 from ...models.mixture.groups import Groups
 from ...models.mixture.likelihood import Likelihood
 from .. import storage, summary
+from ..effects import effects
 from ..result import Fit
 from . import conditions
 
@@ -62,6 +63,17 @@ class MixtureFit(Fit):
     def groups(self) -> pd.DataFrame:
         """For each group: its `rows`, likeliest `class`, that `probability`, and `outlier`."""
         return self.model.classified(*self._own_data(), self.posterior)
+
+    def effects(
+        self,
+        covariate: str | None = None,
+        values: Any = None,
+        *,
+        at: Mapping[str, Any] | None = None,
+        level: float = 0.95,
+    ) -> pd.DataFrame:
+        """As a hidden Markov model's `effects`."""
+        return effects(self, covariate, values, at, level)
 
     def least_information(self, seed: int | np.random.Generator | None = 0) -> pd.Series:
         """By group size: the least share of its information that a group keeps when its class is

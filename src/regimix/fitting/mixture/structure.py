@@ -14,6 +14,7 @@ from ...models.mixture import Mixture
 from ...models.mixture.layout import Layout
 from ...models.numbering import Numbering
 from .. import naming, options
+from ..formulas import centre
 from ..structure import numbering_of
 
 _MOST_NORMAL_PARAMETERS = 500_000
@@ -45,6 +46,7 @@ def build(
     if n_named:
         spare = ([j for j in group if j >= n_named] for group in layout.numbering.groups)
         layout.numbering = Numbering(tuple(filter(None, spare)))
+    centre(layout, constraints)
     return layout, constraints
 
 

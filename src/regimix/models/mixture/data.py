@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Integers
+from ...covariates import Covariates
 from ...data import Column, as_columns, pieces
 from ...engines import Threads
 from ...families import Exponential, Family, MVNormal, Normal, Poisson
 from ...families.field_effect import FieldEffect
+from ...families.parts import designs_of
+from .. import terms
 from .groups import Groups
 from .ids import group_codes
 from .normal import NormalGroups
@@ -91,6 +94,23 @@ class Grouped:
         if np.array_equal(order, range(len(places))):
             return self
         return replace(self, given=self.given.of_columns(order))
+
+    def for_family(self, family: Family, frame: Any) -> "Grouped":
+        """`picked`, with the terms of any formulas. `frame` holds their covariates."""
+        if not (emitting := designs_of(family)):
+            terms.refuse_unused(frame, "data")
+            return self.picked(family)
+        self.require_rows()
+        data, designs = self.picked(family), {design.formula: design for _, design in emitting}
+        covariates = Covariates.read(frame, designs, self.columns)
+        matrices = {formula: covariates.matrix(design) for formula, design in designs.items()}
+        return replace(
+            data, columns=terms.with_sizes(data.columns, covariates, emitting, matrices)[0]
+        )
+
+    def require_rows(self) -> None:
+        if self.given is not None:
+            raise ValueError("Formulas need the rows, not only their statistics. Pass the rows.")
 
     def groups(self, family: Family) -> Groups:
         """The `picked` data in the form that is quickest for this family."""

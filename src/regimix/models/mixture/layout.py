@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...arrays import Array, Flags, Floats, Integers
+from ...covariates.centring import Centring
 from ...families import Family, MVNormal
 from ...families.field_effect import FieldEffect
 from ...parameters import Parameter
@@ -19,6 +20,7 @@ class Layout:
     n_states: int
     means_only: bool = False  # if so, the covariances stay as they are in the family's table
     numbering: Numbering = field(default_factory=Numbering)
+    centring: Centring = field(default_factory=Centring)
 
     def __post_init__(self) -> None:
         family, r = self.family, self.n_states

@@ -29,6 +29,8 @@ class Likelihood(Searchable):
     prior: Prior | None = None
 
     def __post_init__(self) -> None:
+        if self.layout.centring.parameters and self.passes.groups.family is not self.layout.family:
+            self.passes = self.passes.seen_by(self.layout.family)  # which has its terms' origins
         self.n_rows = len(self.passes.groups)
         self._constant = float(self.passes.groups.constants.sum())
 
@@ -127,6 +129,12 @@ class Likelihood(Searchable):
             self.passes, self.layout, point, np.arange(self.n_rows), classes, rng
         )
         return replace(self, passes=replace(drawn, engine=Threads(1)))
+
+    def reported(self, points: Floats) -> Floats:
+        return self.layout.centring.undone(points)
+
+    def reported_slope(self, point: Floats) -> Floats:
+        return self.reported(np.eye(len(point))).T
 
     def relabelling(self, order: Integers) -> Integers:
         return self.layout.relabelling(order)

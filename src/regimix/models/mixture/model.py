@@ -10,13 +10,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...arrays import Floats, Integers
+from ...covariates.window import Window
 from ...data import is_not_count
 from ...engines import Threads
 from ...families import Family, Independent
 from ...families.base import as_label
 from ...families.field_effect import FieldEffect
+from ...families.parts import designs_of
 from ...parameters import Parameter, checked
 from ..base import Model
+from ..terms import refuse_unused
 from .data import Grouped
 from .groups import Groups
 from .layout import Layout
@@ -74,7 +77,7 @@ class Mixture(Model):
     def loglik(
         self, y: Any, *, groups: Any = None, threads: int | None = None, **sizes: Any
     ) -> float:
-        """The log-likelihood, with all constants. `sizes` are `trials=` or `exposure=`."""
+        """The log-likelihood, with all constants. `sizes` are `trials=`, `exposure=` or `data=`."""
         terms = self._read(y, groups, threads, **sizes).groups(self.emission)
         with np.errstate(invalid="ignore"):
             return float(
@@ -102,14 +105,20 @@ class Mixture(Model):
     def simulate(
         self, sizes: ArrayLike, seed: int | np.random.Generator | None = 0, **row_sizes: Any
     ) -> tuple[Any, Integers, Integers]:
-        """Draw groups of these `sizes`, or that many single rows. `row_sizes` are `trials=` or
-        `exposure=`. Returns the rows, each row's group, and each group's class number."""
+        """Draw groups of these `sizes`, or that many single rows. `row_sizes` are `trials=`,
+        `exposure=` or `data=`. Returns the rows, each row's group, and each group's class."""
         rng, counts = np.random.default_rng(seed), checked(sizes, "sizes", "positive", 1)
         if is_not_count(counts).any():
             raise ValueError("Give `sizes` as whole numbers of rows, such as [10, 4, 25].")
         rows = counts.astype(int) if np.ndim(sizes) else np.ones(int(counts[0]), dtype=int)
         classes = rng.choice(self.n_classes, len(rows), p=self.weights)
         groups, family = np.arange(len(rows)).repeat(rows), self.emission
+        designs, data = [design for _, design in designs_of(family)], row_sizes.pop("data", None)
+        if designs:
+            window = Window.blank(designs).extended(data, len(groups))
+            row_sizes |= {d.formula: window.terms(d, 0, len(groups))[:, 0].T for d in designs}
+        else:
+            refuse_unused(data, "data")
         if isinstance(family, FieldEffect):
             return family.rows(classes, rows, rng, **row_sizes), groups, classes
         return family.sample(classes[groups], rng, **row_sizes), groups, classes
@@ -196,6 +205,14 @@ class Mixture(Model):
         return Layout(self.emission, self.n_classes, means_only=whole.is_large)
 
     def _read(
-        self, y: Any, groups: Any, threads: int | None, trials: Any = None, exposure: Any = None
+        self,
+        y: Any,
+        groups: Any,
+        threads: int | None,
+        trials: Any = None,
+        exposure: Any = None,
+        data: Any = None,
     ) -> Grouped:
-        return Grouped.read(y, groups, trials, exposure, Threads(threads)).picked(self.emission)
+        return Grouped.read(y, groups, trials, exposure, Threads(threads)).for_family(
+            self.emission, data
+        )

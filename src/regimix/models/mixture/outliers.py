@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from ...arrays import Floats, Integers
-from ...data import pieces
+from ...data import SIZES, pieces
 from ...families import Family, MVNormal
 from ...families.field_effect import FieldEffect
 from .data import Grouped
@@ -52,7 +52,11 @@ def _normal_scores(family: Family, data: Grouped, classes: Integers) -> Floats:
 
     column, rng = data.columns[0], np.random.default_rng(0)
     codes = np.arange(len(classes)) if data.codes is None else data.codes
-    sizes = {name: size for name, size in column.sizes.items() if name == family.takes}
+    sizes = {
+        name: size
+        for name, size in column.sizes.items()
+        if name not in SIZES or name == family.takes
+    }
     y, z = family.marginals(**sizes)[0].numbers(column), np.empty(len(codes))
     for rows in pieces(len(y)):
         (law,) = family.marginals(**{name: size[rows] for name, size in sizes.items()})
