@@ -27,7 +27,7 @@ TRUTH = {
     "sd[1]": 1.0,
 }
 
-# One EM run with the package's defaults and no standard errors. Loading R and the file is not timed.
+# One EM run with its defaults and no standard errors. Loading R and the file is not timed.
 DEPMIX = """
 suppressMessages(library(depmixS4))
 given <- commandArgs(TRUE)
@@ -149,7 +149,9 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--runs", type=int, default=400)
     parser.add_argument("--rscript", default="Rscript", help="an R that has depmixS4")
-    parser.add_argument("--data", type=Path, default=Path("../shared/data/series"))
+    parser.add_argument(
+        "--data", type=Path, default=Path(__file__).parents[2] / "shared/data/series"
+    )
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     print(pd.DataFrame(globals()[options.study](options)).round(4).to_string(index=False))
