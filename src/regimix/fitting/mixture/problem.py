@@ -135,8 +135,8 @@ def _plan(objective: Likelihood, constraints: Constraints) -> Plan:
     first = max(512, 64 * layout.n_states, max(2048, 20 * constraints.n_free) / size)
     if isinstance(layout.family, FieldEffect):
         first = max(1024, 64 * layout.n_states, 20 * layout.family.n_columns)
-    # A field effect's information costs ten steps of EM, and the others' little more than one.
-    n_steps = 4 if isinstance(layout.family, FieldEffect) else 1
+    # A field effect's information costs ten steps of EM, and the others' about two.
+    n_steps = 4 if isinstance(layout.family, FieldEffect) else 2
     finish = settle if layout.is_large else partial(hasten, em_steps=n_steps)
     return Plan(
         finish, int(first) // 16 * 16, row_cost=layout.family.n_columns, overdispersed=size > 1
