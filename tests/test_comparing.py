@@ -70,6 +70,13 @@ def test_bic_chooses_three_states_for_the_earthquakes(tmp_path):
     assert rx.load(tmp_path / "fit.json").comparison.equals(table)
 
 
+def test_an_order_that_is_passed_over_is_named():
+    y = np.r_[np.zeros(30), np.random.default_rng(0).normal(5, 1, 30)]
+    fit = rx.fit_hmm(y, "normal", [1, 2])
+    assert "states = 2 has a lower BIC" in fit.warnings[0]
+    assert "collapsed" in fit.warnings[0]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_likelihood_never_falls_as_states_are_added(seed):
     y = np.random.default_rng(seed).poisson(3, 60)

@@ -90,3 +90,17 @@ def test_expected_information_counts_expected_visits():
     y[::2] = np.nan
     fit = rx.fit_hmm(y, "normal", 1, cov_type="expected")
     assert_allclose(fit.se["mean[0]"], fit.params["sd[0]"] / np.sqrt(200), rtol=0.01)
+
+
+@pytest.mark.filterwarnings("ignore::regimix.FitWarning")
+def test_a_rare_states_sandwich_is_not_too_narrow():
+    """Its few visits' scores sum to 0, so they cannot measure their own spread."""
+    truth, held = rx.HMM(rx.Poisson([1, 15]), [[0.999, 0.001], [0.3, 0.7]]), []
+    for seed in range(40):
+        y, states = truth.simulate(3000, seed)
+        if 1 < states.sum() < 12:
+            fit = rx.fit_hmm(y, start=truth, cov_type="sandwich")
+            assert fit.se["rate[1]"] > 0.95 * np.sqrt(fit.params["rate[1]"] / states.sum())
+            lower, upper = fit.conf_int(method="wald").loc["rate[1]"]
+            held.append(lower < 15 < upper)
+    assert np.mean(held) > 0.9

@@ -101,6 +101,31 @@ def test_either_bound_can_be_reached(bounds, start, end):
     assert end in (lower, upper)
 
 
+def test_small_rates_stay_as_they_are():
+    fit = rx.fit_custom(Y, symmetric, SYMMETRIC[0] | {"low": 2e-13}, SYMMETRIC[1], exposure=1e13)
+    assert_allclose(
+        fit.model.emission.rate * 1e13,
+        rx.fit_custom(Y, symmetric, *SYMMETRIC).model.emission.rate,
+        rtol=1e-3,
+    )
+
+
+def test_what_follows_from_a_bound_has_an_interval():
+    with pytest.warns(rx.FitWarning, match="boundary"):
+        fit = rx.fit_custom(Y, symmetric, SYMMETRIC[0], SYMMETRIC[1] | {"p": (0.2, 1)})
+    assert_allclose(
+        fit.derived().loc["transition[0,1]", ["lower", "upper"]].astype(float),
+        fit.conf_int().loc["p"],
+        rtol=2e-3,
+    )
+
+
+@pytest.mark.filterwarnings("ignore::regimix.FitWarning")
+def test_a_start_on_an_undeclared_edge_climbs():
+    fit = rx.fit_custom(Y, usual, USUAL[0] | {"b": 1.0})
+    assert_allclose(fit.loglik, rx.fit_hmm(Y, "poisson", 2).loglik, atol=1e-5, rtol=0)
+
+
 def test_a_parameter_that_does_nothing_is_flagged():
     with pytest.warns(rx.FitWarning, match="Not identified.*spare"):
         fit = rx.fit_custom(Y, lambda p, spare: symmetric(p, 1, 4), {"p": 0.2, "spare": 1})

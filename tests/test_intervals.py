@@ -1,5 +1,6 @@
 """Profile and bootstrap intervals, and intervals for derived values."""
 
+import math
 import pickle
 
 import numpy as np
@@ -102,12 +103,35 @@ def test_a_profile_that_never_falls_far_enough_reaches_the_bound():
     assert fit.derived().loc["dwell[0]", "upper"] == np.inf
 
 
+@pytest.mark.filterwarnings("ignore::regimix.FitWarning")
+def test_one_change_point():
+    y = np.random.default_rng(0).poisson(np.repeat([2, 20], 300))
+    fit = rx.fit_hmm(y, "poisson", 2, initial="free")
+    dwell, own = fit.derived(), fit.derived(lambda model: 1 / model.transition[0, 1])
+    assert_allclose(own[["lower", "upper"]], dwell.loc[["dwell[0]"], ["lower", "upper"]], rtol=0.01)
+    assert_allclose(dwell.loc["dwell[1]", "lower"], 1 / (1 - 0.05 ** (1 / 299)), rtol=0.01)
+    assert dwell.loc["dwell[1]", "upper"] == np.inf
+
+
+def test_a_function_need_not_be_defined_far_off():
+    table = FIT.derived(lambda model: math.log(model.emission.rate[0] - 14.5))
+    assert table["lower"][0] < table["estimate"][0] < table["upper"][0]
+    with pytest.raises(ValueError, match="no value at"):
+        FIT.derived(
+            lambda model: math.log(model.emission.rate[0] - 14.5), 0.9, "bootstrap", draws=99
+        )
+    with pytest.raises(ValueError, match="no option"):
+        FIT.conf_int(draws=99)
+
+
 def test_the_bootstrap_finds_a_known_law():
     fit, shares = rx.fit_hmm([3, 5, 4, 2, 6] * 4, "poisson", 1), []
     ends = fit.conf_int(
         0.9, "bootstrap", draws=4000, progress=lambda task, share: shares.append(share)
     )
-    assert_allclose(ends.loc["rate[0]"], stats.poisson.ppf([0.05, 0.95], 80) / 20, atol=0.06)  # a count
+    assert_allclose(
+        ends.loc["rate[0]"], stats.poisson.ppf([0.05, 0.95], 80) / 20, atol=0.06
+    )  # a count
     assert shares == sorted(shares)
     assert shares[-1] == 1
 
@@ -129,7 +153,8 @@ def test_draws_have_the_estimates_spread():
 
 def test_intervals_outlive_the_data(tmp_path):
     fit = pickle.loads(pickle.dumps(rx.fit_hmm(QUAKES, "poisson", 2)))
-    drawn = fit.conf_int(0.8, "bootstrap", draws=50)
+    few, drawn = fit.conf_int(0.8, "bootstrap", draws=3), fit.conf_int(0.8, "bootstrap")
+    assert not drawn.equals(few)
     fit.save(tmp_path / "fit.json")
     loaded = rx.load(tmp_path / "fit.json")
     assert loaded.table().equals(FIT.table())

@@ -42,6 +42,7 @@ class Variability(NamedTuple):
     score: Floats  # the covariance of the score
     information: Floats | None = None  # in place of the observed information
     df: float | Floats = math.inf  # of the intervals' t law: one for all, or for each parameter
+    runs: Floats | None = None  # the parts of the score that `score` was measured from
 
 
 class Objective(ABC):

@@ -16,7 +16,7 @@ _MOST_ORDERS = 100
 
 def orders(given: Any, name: str) -> list[int] | None:
     """The orders to compare, from small to large, or None if one is `given`."""
-    if not isinstance(given, Iterable) or isinstance(given, str):
+    if not isinstance(given, Iterable) or isinstance(given, str) or getattr(given, "ndim", 1) != 1:
         return None
     listed = [order for order, _ in zip(given, range(_MOST_ORDERS + 1), strict=False)]
     if not 0 < len(listed) <= _MOST_ORDERS:
@@ -63,4 +63,10 @@ def choose(fits: Mapping[int, Result], classified: Mapping[int, float], name: st
     note += (
         ", the most that was tried. More may fit better." if best == max(fits) > min(fits) else "."
     )
-    return replace(fits[best], comparison=table, notes=[*fits[best].notes, note])
+    passed_over = [
+        f"{name} = {order} has a lower BIC, but was passed over. {fit.warnings[-1]}"
+        for order, fit in fits.items()
+        if fit.bic < fits[best].bic
+    ]
+    warnings = fits[best].warnings + passed_over[:1]
+    return replace(fits[best], comparison=table, notes=[*fits[best].notes, note], warnings=warnings)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
@@ -44,7 +45,9 @@ class Uncertainty:
         return _frame(self._usual(), self.usual_intervals(level, method, **how))
 
     def usual_intervals(self, level: float, method: Method, **how: Any) -> Intervals:
-        if how or (level, method) not in self.kept:
+        if how.keys() - {"progress"}:  # a bootstrap of another size or seed
+            return self._intervals(self._usual(), level, method, **how)
+        if (level, method) not in self.kept:
             found = self._intervals(self._usual(), level, method, **how)
             if self.chart is None:
                 return found
@@ -59,8 +62,8 @@ class Uncertainty:
         def at(points: Floats) -> Floats:
             out = np.full((len(points), len(names)), np.nan)
             for row, model in zip(out, map(self.model_at, points), strict=True):
-                if model is not None:
-                    value = function(model)
+                with suppress(ValueError, ArithmeticError), np.errstate(all="ignore"):
+                    value = np.nan if model is None else function(model)  # it may have none here
                     row[:] = np.ravel([*value.values()] if isinstance(value, Mapping) else value)
             return out
 
@@ -112,11 +115,13 @@ class Uncertainty:
         values: Quantities,
         level: float,
         method: Method,
-        draws: int = 1000,
-        seed: int = 0,
-        progress: Progress | None = None,
+        **how: Any,
     ) -> Intervals:
         options.choice(method, "method", get_args(Method))
+        for name in how.keys() - {"progress", *["draws", "seed"] * (method == "bootstrap")}:
+            raise ValueError(
+                f'`{name}=` is no option here. method="bootstrap" takes `draws` and `seed`.'
+            )
         plain = intervals.wald(values, level)
         if method == "wald" or not self.converged:
             return plain
@@ -124,8 +129,7 @@ class Uncertainty:
             return intervals.profile(self.checked_chart("A profile"), values, level)
         if method == "bootstrap":
             chart = self.checked_chart("A bootstrap")
-            refits = self._bootstrap(chart, whole_number(draws, "draws"), seed, progress)
-            return intervals.bootstrap(chart, values, level, refits)
+            return intervals.bootstrap(chart, values, level, self._bootstrap(chart, **how))
         if self.chart is not None:
             wanted = intervals.needing_profile(self.chart, values, Quantities.of(self.estimate))
             if wanted.any() or "boundary" in values.status:
@@ -139,12 +143,17 @@ class Uncertainty:
             )
         return plain
 
-    def _bootstrap(self, chart: Chart, draws: int, seed: int, progress: Progress | None) -> Floats:
+    def _bootstrap(
+        self, chart: Chart, draws: int = 1000, seed: Any = 0, progress: Progress | None = None
+    ) -> Floats:
         if "unidentified" in self.estimate.status:
             raise ValueError(
                 "A bootstrap draws from the fitted model, but the data does not identify all of "
                 'it. Use method="profile", or a smaller model.'
             )
+        draws = whole_number(draws, "draws")
+        if not isinstance(seed, int):
+            seed = int(np.random.default_rng(seed).integers(2**63))
         if (draws, seed) not in self._refits:
             self._refits[draws, seed] = bootstrap.refits(
                 chart, chart.objective, draws, seed, progress

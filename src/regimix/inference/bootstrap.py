@@ -19,7 +19,7 @@ def refits(
     def batch(rng: np.random.Generator) -> Floats:
         size = min(_ABREAST, 1 << (count - 1).bit_length())
         scores = objective.abreast([objective.simulated(chart.top.point, rng) for _ in range(size)])
-        x = np.tile(0.3 * chart.inward, (size, 1))
+        x = chart.off_bounds(chart.centre, 0.3).repeat(size, axis=0)
 
         def function(moved: Floats, which: Integers) -> tuple[Floats, Floats]:
             everyone = x.copy()

@@ -37,6 +37,26 @@ class Chart:
         allowed &= np.isfinite(loglik) & np.isfinite(gradient).all(axis=1)
         return np.where(allowed, loglik, -np.inf), np.where(allowed[:, None], gradient, 0.0)
 
+    def off_bounds(self, x: Floats, distance: float) -> Floats:
+        """`x`, moved about that far from any bound that it lies on. There, no gradient shows the
+        way off."""
+        length = np.linalg.norm(self.tangent, axis=1) + 1e-300
+        roots, moved = self._origin + x @ self.tangent.T, x.copy()
+        # The root of a bound is 0, or for an upper one a right angle.
+        gaps = (
+            np.where(self.roots.two, (roots + np.pi / 4) % (np.pi / 2) - np.pi / 4, roots) / length
+        )
+        for row, gap in zip(moved, gaps, strict=True):
+            if (
+                close := (abs(gap) < distance / 2) & self.constraints.closed & (length > 1e-200)
+            ).any():
+                row += np.linalg.lstsq(
+                    self.tangent[close] / length[close, None],
+                    np.copysign(distance, gap[close]),
+                    rcond=1e-6,
+                )[0]
+        return moved
+
     @cached_property
     def roots(self) -> Roots:
         """A probability needs no upper bound, as its distribution is scaled to sum to 1."""
@@ -55,16 +75,9 @@ class Chart:
         axes = model.loadings / np.sqrt(np.where(model.curvature < FLAT, 0.01, model.curvature))
         return axes / np.where(slope == 0, np.inf, slope)[:, None]
 
-    @cached_property
-    def inward(self) -> Floats:
-        """A step of about one unit off every boundary. On one, no gradient shows the way off."""
-        model = self._quadratic
-        rows = model.free[model.on_bounds()]
-        away = (
-            self.tangent[rows]
-            * (model.side[model.on_bounds()] * np.sign(self.roots.span[rows]))[:, None]
-        )
-        return np.linalg.pinv(away) @ np.linalg.norm(away, axis=1)
+    @property
+    def centre(self) -> Floats:
+        return np.zeros((1, self.tangent.shape[1]))
 
     @cached_property
     def _quadratic(self) -> Quadratic:

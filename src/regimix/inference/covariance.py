@@ -12,6 +12,7 @@ from ..objective import Evaluation, Objective, Variability
 from ..parameters import Parameter, bounds_of
 
 Spread = Callable[[Floats], Variability]  # of the axes along which the estimate is free
+_FEW_EVENTS = 20
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def estimate_at(
     """`parameters` are the reported ones. Those `unseen` are known to be beyond what the data can
     show. Without a `spread`, the covariance is the inverse of the observed information."""
     jacobian = objective.reported_slope(peak.inner.point)
-    point = objective.reported(peak.inner.point[None])[0] + jacobian @ peak.move
+    point, shift = objective.reported(peak.inner.point[None])[0], jacobian @ peak.move
     could_move = (jacobian @ peak.whole.basis).any(axis=1)
     reach = (jacobian @ peak.inner.loadings) ** 2
     still = ~reach.any(axis=1)
@@ -63,14 +64,26 @@ def estimate_at(
     low, high = bounds_of(parameters)
     bound = np.where(high - point < point - low, high, low)
     closed = np.array([parameter.is_closed for parameter in parameters])
-    derived = np.concatenate([constraints.fixed, np.ones(len(point) - len(peak.move), dtype=bool)])
-    at_end = closed & (abs(point - bound) < 1e-11 * np.maximum(abs(bound), 1))
-    on_boundary = could_move & at_end & (still | derived)
+    shares = np.array([parameter.support == "probability" for parameter in parameters])
+    at_end = np.where(
+        shares, abs(point + shift - bound) < 1e-11, 3 * abs(shift) >= abs(point - bound)
+    )
+    at_end &= (
+        closed
+        & could_move
+        & (
+            still
+            | np.pad(constraints.fixed, (0, len(point) - len(peak.move)), constant_values=True)
+        )
+    )
+    on_boundary = at_end | (could_move & still)
 
     loadings, naive, df = jacobian @ peak.axes, None, np.full(len(point), np.inf)
     cov = loadings @ loadings.T
     if spread is not None and loadings.size:
-        score, information, df[:] = spread(peak.axes)
+        score, information, df[:], runs = spread(peak.axes)
+        if runs is not None:
+            score, df = _for_few_events(score, df, runs, loadings)
         influence = loadings
         if information is not None:
             sizes, directions = np.linalg.eigh(information)
@@ -84,5 +97,22 @@ def estimate_at(
     cov[invalid] = cov[:, invalid] = np.nan
     kinds = ["boundary", "unidentified", "fixed"]
     status = np.select([on_boundary, unidentified, still], kinds, "estimated")
-    point = np.where(on_boundary, bound, point)
+    point = np.where(at_end, bound, point + shift)
     return Estimate(parameters, point, (cov + cov.T) / 2, status, df, naive)
+
+
+def _for_few_events(
+    score: Floats, df: Floats, runs: Floats, loadings: Floats
+) -> tuple[Floats, Floats]:
+    """A parameter that rests on a few runs, as a rare state's do, cannot measure its own variance:
+    their scores sum to 0. It gets fewer degrees of freedom, and no less than the model's variance."""
+    units = loadings / (np.linalg.norm(loadings, axis=1, keepdims=True) + 1e-300)
+    squares = (runs @ units.T) ** 2
+    total = squares.sum(axis=0)
+    excess = (squares**2).sum(axis=0) / (total**2 + 1e-300) - 3 / len(runs)
+    own_df = np.where(total > 0.01, 2 / np.maximum(excess, 1e-9), 0.0)
+    directions, spans, _ = np.linalg.svd(units[own_df < _FEW_EVENTS].T, full_matrices=False)
+    weak = directions[:, spans > 1e-6]
+    sizes, rotation = np.linalg.eigh(weak.T @ score @ weak)
+    topping = weak @ rotation * np.sqrt(np.maximum(1 - sizes, 0.0))
+    return score + topping @ topping.T, np.minimum(df, np.maximum(own_df, 4.0))

@@ -73,7 +73,13 @@ def bootstrap(chart: Chart, quantities: Quantities, level: float, refits: Floats
     """Percentiles. On a boundary those would be empty, so the profile stands in."""
     ends = profile(chart, quantities, level, quantities.status == "boundary").ends
     valid, tails = quantities.status == "estimated", [(1 - level) / 2, (1 + level) / 2]
-    ends[:, valid] = np.quantile(quantities.at(refits)[:, valid], tails, axis=0, method="weibull")
+    values = quantities.at(refits)[:, valid]
+    if (undefined := np.isnan(values).any(axis=1)).any():
+        raise ValueError(
+            f"The function has no value at {undefined.sum()} of {len(values)} bootstrap refits. "
+            "Define it for every model near the fit, or use another `method`."
+        )
+    ends[:, valid] = np.quantile(values, tails, axis=0, method="weibull")
     return Intervals(ends, "bootstrap")
 
 

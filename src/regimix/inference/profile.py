@@ -6,10 +6,13 @@ of that spring. Newton's method on the root of the deviance then moves the targe
 deviance is the one asked for. All the ends climb at once.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..arrays import Flags, Floats, Integers
 from ..estimation.ascent import ascend
+from ..parameters import bounds_of
 from .chart import Chart
 from .quantities import Quantities
 from .scales import Roots
@@ -17,14 +20,22 @@ from .scales import Roots
 _STIFFNESS = 20.0
 _NEAR = 0.03  # in standard errors: an end this close to a bound is on it...
 _FAR = 300.0  # ...and one this far out has no bound
+_CLOSE = 2e-3  # in the root of the deviance
+_MOST_TARGETS = 30
 _STEP = 1e-3
 
 
 class Profile:
     def __init__(self, chart: Chart, quantities: Quantities) -> None:
-        self.chart, self.quantities, self.roots = chart, quantities, Roots(quantities.parameters)
-        self.centre = self._roots_at(np.zeros((1, len(chart.inward))))[0]
-        gradient = self._slopes(10 * _STEP * chart.inward[None])[1][0]
+        # A value such as a dwell time can be infinite, so follow its reciprocal.
+        low, high = bounds_of(quantities.parameters)
+        self.chart, self.quantities, self.inverted = chart, quantities, (low > 0) & np.isinf(high)
+        pairs = zip(quantities.parameters, self.inverted, strict=True)
+        self.roots = Roots(
+            [replace(p, limits=(0.0, 1 / p.bounds[0])) if flip else p for p, flip in pairs]
+        )
+        self.centre = self._roots_at(chart.centre)[0]
+        gradient = self._slopes(chart.off_bounds(chart.centre, 10 * _STEP))[1][0]
         self.se = np.linalg.norm(gradient, axis=0)
         self.directions = (gradient / (self.se + 1e-300)).T
         bounds = self.roots.of(np.array([self.roots.low, self.roots.high]))
@@ -46,16 +57,20 @@ class Profile:
         leader = np.flatnonzero(usable)[alike.argmax(axis=1)]
         leaders = np.unique(leader[usable])
         which, sign = np.tile(leaders, 2), np.repeat([-1.0, 1.0], len(leaders))
-        x, open_ended = self._walk(which, sign, depth[which])
+        x, root, open_ended = self._walk(which, sign, depth[which])
 
         u = (self._roots_at(x) - self.centre) / (self.se + 1e-300)
         u = np.where(open_ended[:, None] & (abs(u) > _FAR / 10), u * np.inf, u)
         own = leaders.searchsorted(leader[usable]) + np.array([[0], [len(leaders)]])
         ends[:, usable] = np.sort(u[own, usable], axis=0)
-        return self._ends(ends)
+        # A profile can have several branches, and another quantity's walk may have found a longer.
+        seen = np.where((root[:, None] < depth + _CLOSE) & np.isfinite(u), u, 0.0)
+        return self._ends(
+            np.array([np.minimum(ends[0], seen.min(axis=0)), np.maximum(ends[1], seen.max(axis=0))])
+        )
 
-    def _walk(self, which: Integers, sign: Floats, depth: Floats) -> tuple[Floats, Flags]:
-        """Each end's coordinates, and whether the profile never fell as far as `depth`."""
+    def _walk(self, which: Integers, sign: Floats, depth: Floats) -> tuple[Floats, Floats, Flags]:
+        """Each end's coordinates, the root there, and whether that never got as far as `depth`."""
         chart, n = self.chart, len(which)
         room = self.room[(sign > 0).astype(int), which]
         room = np.where(np.isfinite(room), room, _FAR)
@@ -64,7 +79,8 @@ class Profile:
             1 + 1 / _STIFFNESS
         )
         x, x_inside = np.zeros((2, *towards.shape))
-        inside, outside, u, found = np.zeros(n), np.full(n, np.inf), np.zeros(n), np.zeros(n, bool)
+        u, root, inside, root_inside = np.zeros((4, n))
+        stride, first_inverse = 2 * depth, inverse.copy()  # how far to go beyond `inside` at once
         target = np.minimum(depth * (1 + 1 / _STIFFNESS), room)
         live = np.flatnonzero(room > _NEAR)
 
@@ -84,45 +100,52 @@ class Profile:
             gradient += np.nan_to_num(_STIFFNESS * stretch[:, None] * slope)
             return np.where(np.isnan(value), -np.inf, value), gradient
 
-        for _ in range(20):
+        for _ in range(_MOST_TARGETS):
             if not len(live):
                 break
-            moved, curvature = x[live] + 0.1 * chart.inward, inverse[live]
+            moved, curvature = chart.off_bounds(x[live], 0.1), inverse[live]
             value = ascend(sprung, moved, curvature, 1e-6, 40)[0]
             x[live], inverse[live], u[live] = moved, curvature, distance(moved, live)[0]
             pull = _STIFFNESS * (target - u)
-            root = np.zeros(n)
             root[live] = np.sqrt(np.maximum(-2 * value - pull[live] ** 2 / _STIFFNESS, 1e-12))
 
-            within, beyond = live[root[live] < depth[live]], live[~(root[live] < depth[live])]
-            stuck = np.zeros(n, dtype=bool)  # the constraints let the quantity go no further
-            stuck[within] = (u - inside < 1e-3)[within] & (pull > 10 * depth)[within]
-            inside[within], x_inside[within], outside[beyond] = u[within], x[within], u[beyond]
-            found[live] = (abs(root - depth) < 2e-3)[live] | (outside - inside < 2e-3)[live]
-            live = live[~(found | stuck | (inside > room - _NEAR))[live]]
-
+            is_live, advance = np.isin(np.arange(n), live), np.nan_to_num(u - inside, nan=0.0)
+            within = is_live & (root < depth + _CLOSE) & (advance > 0)
             newton = u + (depth - root) * root / np.maximum(pull, 1e-9)
-            limit = np.minimum(outside, 3 * inside + depth)
-            sound = (inside < newton) & (newton < limit)
-            spare = np.where(limit == outside, (inside + outside) / 2, limit)
-            goal = np.where(sound, newton + pull * depth / root / _STIFFNESS, spare)
-            target[live] = np.minimum(goal, room)[live]
-            astray = live[~(root[live] < 2 * depth[live])]
-            x[astray] = x_inside[astray]
-        return np.where(found[:, None], x, x_inside), (inside > room - _NEAR) & (room > _NEAR)
+            near = (root < 1.3 * depth) & (advance > 1e-3) & (newton > inside)
+            stride = np.where(
+                within & near,
+                np.maximum(3 * advance, stride),
+                np.where(near, advance, np.minimum(stride, target - inside) / 3),
+            )
+            inside[within], root_inside[within], x_inside[within] = (
+                u[within],
+                root[within],
+                x[within],
+            )
+            ended = (root_inside > depth - _CLOSE) | (inside > room - _NEAR) | (stride < _CLOSE)
+            live = live[~ended[live]]
+
+            goal = np.where(near, np.minimum(newton, inside + stride), inside + stride)
+            lean = np.where(
+                near, pull.clip(0) * np.where(goal == newton, depth / root, 1), root_inside
+            )
+            target[live] = np.minimum(goal + lean / _STIFFNESS, room)[live]
+            x[~near], inverse[~near] = x_inside[~near], first_inverse[~near]
+        return x_inside, root_inside, (inside > room - _NEAR) & (room > _NEAR)
 
     def _ends(self, u: Floats) -> Floats:
         """Values for the least and the greatest u."""
         reached = abs(u) > np.minimum(self.room - _NEAR, _FAR * 1e6)
         bounds = np.array([self.roots.low, self.roots.high])
         bounds = np.where(self.roots.span > 0, bounds, bounds[::-1])
-        return np.sort(
-            np.where(reached, bounds, self.roots.values(self.centre + u * self.se)), axis=0
-        )
+        values = np.where(reached, bounds, self.roots.values(self.centre + u * self.se))
+        return np.sort(np.where(self.inverted, 1 / values, values), axis=0)
 
     def _roots_at(self, x: Floats) -> Floats:
         reported = self.chart.objective.reported(self.chart.points(x))
-        return self.roots.of(self.quantities.at(reported))
+        values = self.quantities.at(reported)
+        return self.roots.of(np.where(self.inverted, 1 / values, values))
 
     def _slopes(self, x: Floats) -> tuple[Floats, Floats]:
         """Every quantity's root (points, quantities), and its slopes (points, d, quantities)."""

@@ -41,11 +41,17 @@ class Custom(Objective):
     def evaluate(self, point: Floats, *, missing: bool, precision: float = FINE) -> Evaluation:
         here = self.inner.evaluate(self._image(point), missing=missing, precision=precision)
         J = self._slope(self._image, point)
+        for n in np.flatnonzero(np.isnan(J).any(axis=0)):
+            raise ValueError(
+                f"`build` gives no valid model near {self.parameters[n].name} = {point[n]:g}. "
+                "Give that parameter `bounds`, or another start."
+            )
         complete = J.T @ here.complete @ J
         # No step is in absolute units: each follows the standard error that it has just shown.
         wanted = _STEP / np.sqrt(np.maximum(abs(complete.diagonal()), 1e-300))
         self.steps = wanted.clip(self.steps / 100, np.maximum(self.steps, 1e-4 * abs(point)) * 10)
         bend = self._slope(lambda phi: here.score @ self._slope(self._image, phi), point)
+        bend = np.nan_to_num(bend)  # in a corner of the valid models
         weight = (here.weight[:, None] * (J != 0)).max(axis=0)
         unseen = None if here.missing is None else J.T @ here.missing @ J
         return Evaluation(
@@ -113,16 +119,20 @@ class Custom(Objective):
             return np.full(self.inner.layout.initials.stop, np.nan)
 
     def _slope(self, function: Callable[[Floats], Floats], phi: Floats) -> Floats:
-        """(outputs, φ), from two more values along each axis, both within the bounds."""
+        """(outputs, φ), from two more values along each axis, on a side where there is a model."""
         steps = np.minimum(np.maximum(self.steps, 1e-9 * abs(phi)), (self._high - self._low) / 1e3)
-        columns = []
-        for move, step, below, above in zip(
-            np.diag(steps), steps, phi - self._low, self._high - phi, strict=True
-        ):
-            if min(below, above) > 100 * step:
-                columns.append((function(phi + move) - function(phi - move)) / (2 * step))
-                continue
-            side, here = math.copysign(0.01, above - below), function(phi)
-            near, far = function(phi + side * move) - here, function(phi + 2 * side * move) - here
-            columns.append((4 * near - far) / (2 * side * step))
-        return np.array(columns).T
+        below, above = phi - self._low, self._high - phi
+
+        def along(n: int, move: Floats) -> Floats:
+            if min(below[n], above[n]) > 100 * steps[n]:
+                slope = (function(phi + move) - function(phi - move)) / (2 * steps[n])
+                if np.isfinite(slope).all():
+                    return slope
+            here = function(phi)
+            for side in np.copysign(0.01, above[n] - below[n]) * np.array([1, -1, 1e-4, -1e-4]):
+                near, far = (function(phi + k * side * move) - here for k in (1, 2))
+                if np.isfinite(slope := (4 * near - far) / (2 * side * steps[n])).all():
+                    break
+            return slope
+
+        return np.array([along(n, move) for n, move in enumerate(np.diag(steps))]).T

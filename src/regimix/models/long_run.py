@@ -28,12 +28,15 @@ def variability(bounds: Integers, run_scores: Callable[[Integers], Floats]) -> V
         df = n_rows**2 / np.square(np.diff(edges), dtype=float).sum() - 1
     else:
         edges = _evenly(n_rows)
-    cosines = dct(run_scores(edges), axis=0, norm="ortho")[1:]
+    runs = run_scores(edges)
+    cosines = dct(runs, axis=0, norm="ortho")[1:]
     if not independent:
         usual = max(min(0.4 * n_rows ** (2 / 3), _MOST_RUNS / 2), _FEWEST_COSINES)
         cosines = cosines[: _flat_band(cosines[: int(usual)] ** 2)]
         df = len(cosines)
-    return Variability(cosines.T @ cosines * ((len(edges) - 1) / max(len(cosines), 1)), df=df)
+    return Variability(
+        cosines.T @ cosines * ((len(edges) - 1) / max(len(cosines), 1)), None, df, runs
+    )
 
 
 def _evenly(count: int) -> Integers:

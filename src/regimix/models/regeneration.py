@@ -9,6 +9,7 @@ of h over a cycle from one such block to the next,
 import math
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +38,14 @@ class Cycles:
     V: Floats
     share: float  # α_i0
     count: int
+
+    @property
+    def is_singular(self) -> bool:
+        A = self.A.mean(axis=0)
+        scale = np.sqrt(A.diagonal())
+        return (
+            not scale.all() or np.linalg.eigvalsh(A / scale / scale[:, None]).min(initial=1) < 1e-10
+        )
 
     def cov(self) -> Floats:
         """C(m)."""
@@ -83,11 +92,13 @@ def simulate(
     cycles: int,
     rng: np.random.Generator,
     engine: Threads,
+    **sizes: Any,
 ) -> Cycles:
-    """i0 is the commonest state, so a cycle holds at most r blocks on average."""
+    """i0 is the commonest state, so a cycle holds at most r blocks on average. `sizes` gives any
+    trials or exposure, as one number for all rows."""
     share = layout.restart(layout.split(point)[0])
     quota = -(-cycles // _N_RUNS)
-    run = partial(_run, layout, point, axes, block, quota, share)
+    run = partial(_run, layout, point, axes, block, quota, share, sizes)
     A, V = np.array(list(engine.map(run, rng.spawn(_N_RUNS)))).transpose(1, 0, 2, 3) / quota
     return Cycles(A, V, share.max(), quota * _N_RUNS)
 
@@ -99,6 +110,7 @@ def _run(
     m: int,
     quota: int,
     share: Floats,
+    sizes: dict[str, Any],
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """The sums of h h' and of U U' over `quota` consecutive cycles of one chain."""
@@ -115,7 +127,8 @@ def _run(
         quota -= len(closing)
         n_blocks, state = n_blocks if quota else closing[-1] + 1, path[-1]
 
-        series = Series.read(family, as_columns(family.sample(path[: n_blocks * m], rng)), None)
+        y = family.sample(path[: n_blocks * m], rng, **sizes)
+        series = Series.read(family, as_columns(y, **sizes), None)
         likelihood = Likelihood(layout, Passes(series, m, Threads(1)))
         h = likelihood.run_scores(point, axes, np.arange(n_blocks + 1) * m)
         running = unfinished + h.cumsum(axis=0)

@@ -1,6 +1,7 @@
 """Theorem 4 for a model as it stands, in the usual parametrisation."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ def table(
     cycles: int | None,
     rng: np.random.Generator,
     engine: Threads,
+    **sizes: Any,
 ) -> pd.DataFrame:
     layout, transition = replace(layout, stationary=True), layout.split(point)[0]
     if reason := regeneration.obstacle(transition, block, cycles):
@@ -29,8 +31,8 @@ def table(
     cycles = cycles or regeneration.default_cycles(transition, block)
     constraints = usual_constraints(layout, point)
     basis = constraints.basis(point)[1]
-    simulated = regeneration.simulate(layout, point, basis, block, cycles, rng, engine)
-    if _is_singular(simulated.A.mean(axis=0)):
+    simulated = regeneration.simulate(layout, point, basis, block, cycles, rng, engine, **sizes)
+    if simulated.is_singular:
         raise ValueError(
             f"The matrix A is singular: blocks of {block} do not identify every parameter "
             "(condition C4). Blocks of one row show no moves, and states with equal emissions "
@@ -50,8 +52,3 @@ def usual_constraints(layout: Layout, point: Floats) -> Constraints:
     known = [n for n, p in enumerate(parameters) if point[n] in p.bounds]
     known += range(layout.initials.start, layout.initials.stop)
     return Constraints(parameters, {n: point[n] for n in known})
-
-
-def _is_singular(A: Floats) -> bool:
-    scale = np.sqrt(A.diagonal())
-    return not scale.all() or np.linalg.eigvalsh(A / scale / scale[:, None]).min(initial=1) < 1e-10
