@@ -42,10 +42,22 @@ def emission(name, r, rng):
     }[name]()
 
 
-FAMILIES = (
-    "poisson,negbinomial,binomial,categorical,exponential,normal,student,gamma,lognormal,beta,"
-    "vonmises,zero-inflated gamma,zero-inflated poisson,mvnormal"
-).split(",")
+FAMILIES = [
+    "poisson",
+    "negbinomial",
+    "binomial",
+    "categorical",
+    "exponential",
+    "normal",
+    "student",
+    "gamma",
+    "lognormal",
+    "beta",
+    "vonmises",
+    "zero-inflated gamma",
+    "zero-inflated poisson",
+    "mvnormal",
+]
 
 
 def problem(seed):

@@ -101,6 +101,12 @@ def test_either_bound_can_be_reached(bounds, start, end):
     assert end in (lower, upper)
 
 
+def test_blocks_of_one_row_identify_only_the_rates():
+    with pytest.warns(rx.FitWarning):
+        fit = rx.fit_custom(Y, usual, *USUAL, block=1)
+    assert fit.status.tolist() == ["unidentified"] * 2 + ["estimated"] * 2
+
+
 def test_small_rates_stay_as_they_are():
     fit = rx.fit_custom(Y, symmetric, SYMMETRIC[0] | {"low": 2e-13}, SYMMETRIC[1], exposure=1e13)
     assert_allclose(

@@ -113,6 +113,11 @@ def test_one_change_point():
     assert dwell.loc["dwell[1]", "upper"] == np.inf
 
 
+def test_an_angles_interval_holds_at_most_the_circle():
+    fit = rx.fit_hmm(np.random.default_rng(0).uniform(-3.14, 3.14, 50), "vonmises", 1)
+    assert_allclose(fit.conf_int().loc["mean[0]"] - fit.params["mean[0]"], [-np.pi, np.pi])
+
+
 def test_a_function_need_not_be_defined_far_off():
     table = FIT.derived(lambda model: math.log(model.emission.rate[0] - 14.5))
     assert table["lower"][0] < table["estimate"][0] < table["upper"][0]

@@ -108,6 +108,24 @@ def test_unlike_blocks_take_the_sandwich(options, reason):
     assert reason in fit.notes[-1]
     with pytest.raises(ValueError, match=reason):
         rx.fit_hmm(**options, cov_type="expected")
+    with pytest.raises(ValueError, match=reason):
+        rx.block_widths(fit, blocks=[30])
+
+
+@pytest.mark.parametrize(
+    ("emission", "sizes"),
+    [
+        (rx.Poisson([20, 80]), {"exposure": 0.05}),
+        (rx.Binomial([0.1, 0.4]), {"trials": np.full(3000, 20)}),
+    ],
+)
+def test_theorem_4_takes_the_rows_size(emission, sizes):
+    y, _ = rx.HMM(emission, CASE_A.transition).simulate(3000, **sizes)
+    exact, split = (rx.fit_hmm(y, emission.name, 2, block=m, **sizes) for m in (None, 30))
+    assert split.cov_type == "expected"
+    assert_allclose(split.se, exact.se, rtol=0.1)
+    widths = rx.block_widths(exact, blocks=30).loc[30]
+    assert_allclose(widths, (1.96 * exact.se / exact.params)[widths.index], rtol=0.1)
 
 
 def test_auto_follows_the_length_of_a_stay():

@@ -26,6 +26,7 @@ class Parameter:
     state: int | None = None
     key: tuple[str, ...] = ()
     limits: tuple[float, float] | None = None  # in place of the support's own range
+    period: float = math.inf  # an angle's
 
     @property
     def name(self) -> str:

@@ -23,6 +23,7 @@ class Univariate(Family):
 
     supports: ClassVar[dict[str, Support]]
     discrete: ClassVar[bool] = False
+    periods: ClassVar[dict[str, float]] = {}  # of the parameters that are angles
     rough: ClassVar[Callable[..., Any]]  # (y) -> parameters, or None if `y` is too uniform
     expectation: ClassVar[Callable[..., Any]]  # (*parameters) -> the mean, at a size of 1
     draw: ClassVar[Callable[..., Any]]  # (rng, *parameters) -> observations
@@ -32,7 +33,10 @@ class Univariate(Family):
         arrays = [checked(given[kind], kind, support, 1) for kind, support in self.supports.items()]
         if len({len(array) for array in arrays} - {1}) > 1:
             raise ValueError(f"Give {' and '.join(given)} one value per state, or one for all.")
-        entries = [Parameter(kind, support) for kind, support in self.supports.items()]
+        entries = [
+            Parameter(kind, support, period=self.periods.get(kind, np.inf))
+            for kind, support in self.supports.items()
+        ]
         super().__init__(np.column_stack(np.broadcast_arrays(*arrays)), entries)
 
     def __init_subclass__(cls) -> None:

@@ -21,6 +21,7 @@ class VonMises(Formulas):
 
     name = "vonmises"
     supports: ClassVar[dict[str, Support]] = {"mean": "real", "concentration": "nonnegative"}
+    periods: ClassVar[dict[str, float]] = {"mean": 2 * np.pi}
     degree, n_encoded = 1, 2
     mean: Floats
     concentration: Floats

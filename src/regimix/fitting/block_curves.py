@@ -15,11 +15,10 @@ from ..inference import bootstrap
 from ..inference.chart import Chart
 from ..inference.covariance import Peak
 from ..inference.intervals import quantile
-from ..models import HMM, regeneration
+from ..models import HMM, split_covariance
 from ..models.likelihood import Likelihood
 from ..models.passes import Passes
 from ..models.series import Series
-from ..models.split_covariance import usual_constraints
 from ..parameters import whole_number
 from .hmm_result import HMMFit
 
@@ -65,14 +64,14 @@ def block_widths(
     chart = _chart(source, n, seed)
     point, axes = chart.top.point, Peak(chart.top, chart.constraints).axes
     likelihood, own_point, own_axes = chart.objective.underlying(point, axes)
-    layout, transition = likelihood.layout, likelihood.layout.split(own_point)[0]
-    transition = transition * (transition > regeneration.NEVER)
 
     def width(block: int) -> Floats:
-        if block == 1 or regeneration.obstacle(transition, block):
-            return np.full(len(point), np.nan)
-        count, rng = regeneration.default_cycles(transition, block), np.random.default_rng(seed)
-        cycles = regeneration.simulate(layout, own_point, own_axes, block, count, rng, Threads())
+        if reason := split_covariance.obstacle(likelihood, own_point, block):
+            raise ValueError(
+                f"Theorem 4 does not apply, as {reason}. Change `blocks`, or use `block_errors`."
+            )
+        rng = np.random.default_rng(seed)
+        cycles = split_covariance.cycles_like(likelihood, own_point, own_axes, block, rng)
         variance = np.vecdot(axes @ cycles.cov(), axes) * block / likelihood.n_rows
         return quantile(level, np.array([np.inf])) * np.sqrt(variance) / abs(point)
 
@@ -90,7 +89,7 @@ def _chart(source: Any, n: int | None, seed: int) -> Any:
     layout, rng = HMM(model.emission, model.transition).layout, np.random.default_rng(seed)
     series = Series.read(model.emission, as_columns(model.simulate(n, rng)[0]), None)
     objective = Likelihood(layout, Passes(series, None, Threads()))
-    constraints = usual_constraints(layout, model.point)
+    constraints = split_covariance.usual_constraints(layout, model.point)
     point, repeats = constraints.project(model.point[None])[0], math.ceil((1 << 20) / n)
     top = objective.simulated(point, rng, repeats).evaluate(point, missing=True)
     assert top.missing is not None
@@ -102,7 +101,10 @@ def _chart(source: Any, n: int | None, seed: int) -> Any:
 
 def _table(chart: Chart, blocks: Iterable[int], row: Any, title: str) -> pd.DataFrame:
     """A column for each free parameter. A distribution's largest entry follows from the others."""
-    free = Peak(chart.top, chart.constraints).inner.free
+    peak = Peak(chart.top, chart.constraints)
+    if peak.flat.any():
+        raise ValueError("Some parameters are not identified (condition C4). Use fewer states.")
+    free, blocks = peak.inner.free, blocks if isinstance(blocks, Iterable) else [blocks]
     names = pd.Index([chart.constraints.parameters[n].name for n in free], name=title)
     lengths = pd.Index([whole_number(block, "block") for block in blocks], name="block")
     with np.errstate(all="ignore"):

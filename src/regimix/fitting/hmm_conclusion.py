@@ -11,7 +11,7 @@ from ..constraints import Constraints
 from ..engines import Threads
 from ..estimation.newton import Summit, maximise
 from ..inference.covariance import Peak, Spread
-from ..models import block_length, regeneration
+from ..models import block_length, split_covariance
 from ..models.custom import Custom
 from ..models.likelihood import Likelihood
 from ..models.logits import LogitHMM
@@ -21,7 +21,7 @@ from . import conditions, formulas, options
 from .conclusion import COV_TYPES, conclude
 from .hmm_result import HMMFit
 
-_FEW_BLOCKS = 10  # in shorter sequences, the blocks' ends and neighbours differ too much
+_ROUGH = 0.1  # a Monte Carlo error beyond this is worth a warning
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class Request:
 
     @classmethod
     def of(cls, block: Any, cov_type: Any, max_steps: int, seed: Any, engine: Threads) -> "Request":
-        if isinstance(block, str):
-            options.choice(block, "block", ["auto"])
-        elif block is not None:
+        if isinstance(block, str) and block != "auto":
+            raise ValueError(f'block must be "auto" or a whole number from 1 up, not {block!r}.')
+        if not isinstance(block, str | None):
             block = whole_number(block, "block")
         if cov_type is not None:
             options.choice(cov_type, "cov_type", COV_TYPES)
@@ -60,7 +60,9 @@ class Request:
         unseen: Flags = False,
         added: Sequence[Parameter] = (),
     ) -> HMMFit:
-        notes, block, single_rows = [], self.first_block, bool(np.any(unseen))
+        notes: list[str] = []
+        doubts: list[str] = []
+        block, single_rows = self.first_block, bool(np.any(unseen))
         with np.errstate(all="ignore"):
             if self.block == "auto":
                 top = summit.evaluation
@@ -77,7 +79,7 @@ class Request:
         cov_type, spread = self.cov_type or "observed", None
         if block is not None:
             cov_type, spread = self._split_covariance(
-                objective, summit, likelihood, point, single_rows, notes
+                objective, summit, likelihood, point, notes, doubts
             )
         layout = formulas.uncentred(likelihood.layout)
         loose, runaway = formulas.loose_coefficients(likelihood.layout, summit)
@@ -98,7 +100,7 @@ class Request:
         found = conditions.on_chain(layout, fields["model"], fields["converged"], single_rows)
         if block is not None and fields["converged"] and not single_rows:
             found += conditions.on_split(fields["model"], estimate, block)
-        fields["warnings"] = [*series.warnings, *found, *fields["warnings"], *runaway]
+        fields["warnings"] = [*series.warnings, *found, *fields["warnings"], *runaway, *doubts]
         return HMMFit(
             **fields,
             n=series.n_observed,
@@ -116,17 +118,14 @@ class Request:
         summit: Summit,
         likelihood: Likelihood,
         point: Floats,
-        single_rows: bool,
         notes: list[str],
+        doubts: list[str],
     ) -> tuple[str, Spread | None]:
-        """Theorem 4's where it holds, and otherwise the sandwich."""
+        """Theorem 4's where it holds, and otherwise the sandwich. It adds to the two lists."""
         if self.cov_type == "sandwich" or summit.stop != "maximum":
             return "sandwich", None
-        layout, block = likelihood.layout, likelihood.passes.block or 1
-        transition = layout.split(point)[0]
-        transition = transition * (transition > regeneration.NEVER)
-        reason = "single rows show no moves" if single_rows else _unlike_blocks(likelihood, block)
-        if reason := reason or regeneration.obstacle(transition, block):
+        block = likelihood.passes.block or 1
+        if reason := split_covariance.obstacle(likelihood, point, block):
             if self.cov_type == "expected":
                 raise ValueError(f'Theorem 4 does not apply, as {reason}. Use cov_type="sandwich".')
             notes.append(f"Theorem 4 does not apply, as {reason}.")
@@ -134,31 +133,17 @@ class Request:
 
         def spread(axes: Floats) -> Variability:
             axes = objective.underlying(summit.evaluation.point, axes)[2]
-            count = regeneration.default_cycles(transition, block)
-            cycles = regeneration.simulate(layout, point, axes, block, count, self.rng, self.engine)
-            notes.append(
+            cycles = split_covariance.cycles_like(likelihood, point, axes, block, self.rng)
+            error = np.nanmax(cycles.error(axes))
+            sentence = (
                 f"The standard errors are Theorem 4's, from {cycles.count:,} simulated cycles, "
-                f"with Monte Carlo errors of up to {np.nanmax(cycles.error(axes)):.1%}."
+                f"with Monte Carlo errors of up to {error:.1%}."
             )
+            if error < _ROUGH:
+                notes.append(sentence)
+            else:
+                doubts.append(f"{sentence} For better ones, fit the exact likelihood.")
             n_cycles = likelihood.n_rows / block * cycles.share
             return Variability(n_cycles * cycles.V.mean(axis=0), n_cycles * cycles.A.mean(axis=0))
 
         return "expected", spread
-
-
-def _unlike_blocks(likelihood: Likelihood, block: int) -> str | None:
-    series = likelihood.passes.series
-    lengths = np.diff(series.bounds)
-    if series.covariates is not None:
-        return "the rows differ in their covariates"
-    parts = likelihood.layout.family.encoded_parts(series.columns)
-    shown = [x for part, own in parts for x in series.columns[own][: part.n_columns]]
-    if any(column.dtype.kind == "f" and np.isnan(column.min()) for column in shown):
-        return "the data has gaps"
-    if any(np.ptp(sizes) for sizes in series.source[0].sizes.values()):
-        return "the rows differ in their trials or exposure"
-    if not likelihood.layout.stationary:
-        return "the chain does not start from its stationary law"
-    if lengths.mean() < block * (_FEW_BLOCKS if len(lengths) > 1 else 1):
-        return "the sequences hold few blocks"
-    return None

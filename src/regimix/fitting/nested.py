@@ -1,5 +1,6 @@
 """Likelihood-ratio tests."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +15,7 @@ from ..objective import Objective, Searchable
 from ..parameters import whole_number
 from . import nested_formulas, options
 from .result import Fit
+from .uncertainty import FitWarning
 
 _MAX_STEPS = 60
 _ENOUGH = 15  # refits that beat the statistic
@@ -43,6 +45,8 @@ def likelihood_ratio(
     the law is adjusted to that covariance.
     """
     options.choice(method, "method", ["auto", "chi2", "bootstrap"])
+    if not (isinstance(smaller, Fit) and isinstance(larger, Fit)):
+        raise ValueError("Pass two fits. To test known values, fit with them as `fixed`.")
     null, full = (fit._uncertainty.checked_chart("A test") for fit in (smaller, larger))
     statistic, added = _checked_statistic(smaller, larger, null, full)
     df = larger.n_params - smaller.n_params
@@ -55,6 +59,9 @@ def likelihood_ratio(
             'parameters that are not identified. Use method="bootstrap".'
         )
     if method == "bootstrap" or not regular:
+        if larger.cov_type == "sandwich" and larger.is_likelihood:
+            message = "This test draws from the smaller model, so unlike a sandwich it trusts it."
+            warnings.warn(message, FitWarning, stacklevel=2)
         p = _bootstrap(null, full, statistic, whole_number(draws, "draws"), seed, progress)
         return LikelihoodRatio(statistic, df, p, "bootstrap")
 
@@ -122,10 +129,8 @@ def _is_regular(smaller: Fit, larger: Fit) -> bool:
     ours, theirs = (fit._estimate.status[-len(point) :] for fit in (smaller, larger))
     at_end = np.array([value in p.bounds for value, p in zip(point, parameters, strict=True)])
     shared = (theirs == "fixed") | (ours == "boundary") & (theirs == "boundary")
-    return not ((at_end | (theirs == "boundary")) & ~shared).any() and "unidentified" not in [
-        *ours,
-        *theirs,
-    ]
+    on_edge = (at_end | (theirs == "boundary")) & ~shared
+    return not (on_edge.any() or "unidentified" in ours or "unidentified" in theirs)
 
 
 def _weights(smaller: Fit, larger: Fit, df: int) -> Floats:

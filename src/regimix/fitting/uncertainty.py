@@ -171,9 +171,15 @@ class Uncertainty:
 
 
 def _frame(values: Quantities, found: Intervals) -> pd.DataFrame:
-    columns = {"estimate": values.estimate, "se": values.se, "lower": found.ends[0]}
-    columns |= {"upper": found.ends[1], "status": values.status.tolist()}
-    return pd.DataFrame(columns, [parameter.name for parameter in values.parameters])
+    turn = np.array([parameter.period for parameter in values.parameters])
+    with np.errstate(invalid="ignore"):  # an angle's interval holds at most the whole circle
+        circle = values.estimate + np.array([[-0.5], [0.5]]) * turn
+        lower, upper = np.where(np.diff(found.ends, axis=0) > turn, circle, found.ends)
+    columns = {"estimate": values.estimate, "se": values.se, "lower": lower, "upper": upper}
+    return pd.DataFrame(
+        columns | {"status": values.status.tolist()},
+        [parameter.name for parameter in values.parameters],
+    )
 
 
 def _numbers(value: Any) -> pd.Series:

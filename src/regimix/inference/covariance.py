@@ -105,7 +105,7 @@ def _for_few_events(
     score: Floats, df: Floats, runs: Floats, loadings: Floats
 ) -> tuple[Floats, Floats]:
     """A parameter that rests on a few runs, as a rare state's do, cannot measure its own variance:
-    their scores sum to 0. It gets fewer degrees of freedom, and no less than the model's variance."""
+    their scores sum to 0. It gets fewer degrees of freedom, and at least the model's variance."""
     units = loadings / (np.linalg.norm(loadings, axis=1, keepdims=True) + 1e-300)
     squares = (runs @ units.T) ** 2
     total = squares.sum(axis=0)

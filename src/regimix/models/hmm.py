@@ -94,6 +94,8 @@ class HMM(HiddenChain, Model):
         block: int,
         *,
         cycles: int | None = None,
+        trials: float | None = None,
+        exposure: float | None = None,
         seed: Seed = 0,
         threads: int | None = None,
     ) -> pd.DataFrame:
@@ -101,7 +103,7 @@ class HMM(HiddenChain, Model):
 
         It is simulated from 20,000 `cycles`, or more if some move is rare and fewer if blocks are
         very long. `attrs["error"]` holds each standard deviation's relative Monte Carlo error.
-        Values on a boundary count as known.
+        Values on a boundary count as known. `trials` or `exposure` is one number for all rows.
         """
         if self.designs:
             raise ValueError(
@@ -109,7 +111,9 @@ class HMM(HiddenChain, Model):
             )
         cycles = None if cycles is None else whole_number(cycles, "cycles")
         how = whole_number(block, "block"), cycles, np.random.default_rng(seed), Threads(threads)
-        return split_covariance.table(self.layout, self.point, *how)
+        return split_covariance.table(
+            self.layout, self.point, *how, trials=trials, exposure=exposure
+        )
 
     @property
     def title(self) -> str:

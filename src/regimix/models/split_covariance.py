@@ -1,4 +1,4 @@
-"""Theorem 4 for a model as it stands, in the usual parametrisation."""
+"""Theorem 4 for a model as it stands, and for the data of a fit."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,7 +10,10 @@ from ..arrays import Floats
 from ..constraints import Constraints
 from ..engines import Threads
 from . import points, regeneration
+from .likelihood import Likelihood
 from .points import Layout
+
+_FEW_BLOCKS = 10  # in shorter sequences, the blocks' ends and neighbours differ too much
 
 
 def table(
@@ -46,9 +49,45 @@ def table(
     return frame
 
 
+def obstacle(likelihood: Likelihood, point: Floats, block: int) -> str | None:
+    """Why the theorem says nothing of this data in such blocks."""
+    series = likelihood.passes.series
+    lengths = np.diff(series.bounds)
+    parts = likelihood.layout.family.encoded_parts(series.columns)
+    shown = [x for part, own in parts for x in series.columns[own][: part.n_columns]]
+    if min(block, lengths.max()) == 1 < likelihood.layout.n_states:
+        return "single rows show no moves"
+    if series.covariates is not None:
+        return "the rows differ in their covariates"
+    if any(column.dtype.kind == "f" and np.isnan(column.min()) for column in shown):
+        return "the data has gaps"
+    if any(np.ptp(sizes) for sizes in series.source[0].sizes.values()):
+        return "the rows differ in their trials or exposure"
+    if not likelihood.layout.stationary:
+        return "the chain does not start from its stationary law"
+    if lengths.mean() < block * (_FEW_BLOCKS if len(lengths) > 1 else 1):
+        return "the sequences hold few blocks"
+    return regeneration.obstacle(_moves(likelihood, point), block)
+
+
+def cycles_like(
+    likelihood: Likelihood, point: Floats, axes: Floats, block: int, rng: np.random.Generator
+) -> regeneration.Cycles:
+    """With the trials or exposure of the data, where there is no `obstacle`."""
+    passes, count = likelihood.passes, regeneration.default_cycles(_moves(likelihood, point), block)
+    sizes = {name: each[0] for name, each in passes.series.source[0].sizes.items()}
+    how = block, count, rng, passes.engine
+    return regeneration.simulate(likelihood.layout, point, axes, *how, **sizes)
+
+
 def usual_constraints(layout: Layout, point: Floats) -> Constraints:
     """Everything is free but the initial law, and the values that lie on a boundary."""
     parameters = points.parameters(layout.family, layout.n_states)
     known = [n for n, p in enumerate(parameters) if point[n] in p.bounds]
     known += range(layout.initials.start, layout.initials.stop)
     return Constraints(parameters, {n: point[n] for n in known})
+
+
+def _moves(likelihood: Likelihood, point: Floats) -> Floats:
+    transition = likelihood.layout.split(point)[0]
+    return transition * (transition > regeneration.NEVER)
