@@ -149,7 +149,8 @@ class Likelihood(SeriesLikelihood):
         def batch_of(which: Array) -> Batch:
             return layout.batch(points[which], laws[which])
 
-        totals = Totals(*self._sums(passes, at_once, np.arange(len(points)), Totals.of, batch_of))
+        numbers: Array = np.arange(len(points))
+        totals = Totals(*self._sums(passes, at_once, numbers, Totals.of, batch_of))
         count, time = self._by_parameter(totals.transition, points)
         slopes = slopes.reshape(*points.shape, -1)
         laws, by_law = (x.reshape(-1, 1, 2 * r) for x in (laws, totals.openings))
