@@ -106,7 +106,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=["speed", "coverage"])
     parser.add_argument("--events", type=int, default=100_000)
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=300)
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument(
         "--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data" / "series"
