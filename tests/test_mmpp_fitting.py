@@ -62,7 +62,7 @@ def test_recovery_and_derived_values(fit):
 def test_every_covariance_agrees_when_the_model_is_right(fit):
     for options in ({"cov_type": "expected"}, {"cov_type": "sandwich"}, {"block": 100}):
         assert_allclose(rx.fit_mmpp(TIMES, 2, **options).se, fit.se, rtol=0.25)  # their own noise
-    wald, drawn = (fit.conf_int(method=method, draws=400) for method in ("wald", "bootstrap"))
+    wald, drawn = fit.conf_int(method="wald"), fit.conf_int(method="bootstrap", draws=400)
     assert (abs(drawn - wald).max(axis=1) < 0.6 * fit.se).all()
 
 
