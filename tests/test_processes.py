@@ -1,8 +1,10 @@
 """What only a fresh process shows."""
 
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -64,9 +66,23 @@ def test_fits_agree_from_several_threads_and_after_a_fork():
 import concurrent.futures, multiprocessing, regimix as rx
 y, _ = rx.HMM(rx.Poisson([1, 5]), [[0.9, 0.1], [0.2, 0.8]]).simulate(100_000)
 def loglik(_):
-    return rx.fit_hmm(y, "poisson", 2, threads=2).loglik
+    return tuple(fit(y, "poisson", 2, threads=2).loglik for fit in (rx.fit_hmm, rx.fit_mixture))
 results = list(concurrent.futures.ThreadPoolExecutor(4).map(loglik, range(4)))
 with multiprocessing.get_context("fork").Pool(1) as pool:
     print(len({*results, *pool.map(loglik, [0])}))
 """
     assert python("-c", script, timeout=300).stdout == "1\n"
+
+
+@pytest.mark.skipif(not shutil.which("setpriv"), reason="needs Linux's setpriv")
+def test_a_read_only_install_with_no_home(tmp_path):
+    package = tmp_path / "regimix"
+    shutil.copytree(Path(rx.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    before = sorted(tmp_path.rglob("*"))
+    for path in [*before, tmp_path]:
+        path.chmod(0o555)
+    prefix = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)  # as root may write
+    command = [*prefix, sys.executable, "-m", "regimix", *DEMO]
+    env = {"HOME": str(tmp_path / "none"), "PATH": os.environ["PATH"]}
+    assert "-342.3183" in subprocess.check_output(command, cwd=tmp_path, env=env, text=True)
+    assert sorted(tmp_path.rglob("*")) == before
