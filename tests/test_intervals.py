@@ -181,3 +181,11 @@ def test_reusing_the_datas_memory_changes_no_interval():
     y[:10] = 0
     with pytest.raises(ValueError, match="has been changed"):
         fit.conf_int(method="profile")
+
+
+@pytest.mark.filterwarnings("ignore::regimix.FitWarning")
+def test_a_state_that_is_never_left_in_continuous_time():
+    gaps = np.random.default_rng(0).exponential(np.repeat([0.01, 1], 200))
+    dwell = rx.fit_mmpp(gaps.cumsum(), 2, initial="free").derived().loc["dwell[0]"]
+    assert (dwell["estimate"], dwell["upper"]) == (np.inf, np.inf)
+    assert 0.2 < dwell["lower"] / gaps[200:].sum() < 0.4  # about a third, by the rule of three

@@ -22,10 +22,11 @@ class Profile:
     def __init__(self, chart: Chart, quantities: Quantities) -> None:
         # A value such as a dwell time can be infinite, so follow its reciprocal.
         low, high = bounds_of(quantities.parameters)
-        self.chart, self.quantities, self.inverted = chart, quantities, (low > 0) & np.isinf(high)
-        pairs = zip(quantities.parameters, self.inverted, strict=True)
+        self.chart, self.quantities = chart, quantities
+        self.inverted = np.isinf(high) & ((low > 0) | ((low == 0) & np.isinf(quantities.estimate)))
+        ranges = zip(quantities.parameters, self.inverted, 1 / low, strict=True)
         self.roots = Roots(
-            [replace(p, limits=(0.0, 1 / p.bounds[0])) if flip else p for p, flip in pairs]
+            [replace(p, limits=(0.0, top)) if flip else p for p, flip, top in ranges]
         )
         self.centre = self._roots_at(chart.centre)[0]
         gradient = self._slopes(chart.off_bounds(chart.centre, 10 * _STEP))[1][0]

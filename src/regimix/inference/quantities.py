@@ -87,7 +87,8 @@ def _slopes(estimate: Estimate, at: Function) -> Floats:
     size = np.where(estimate.status == "estimated", np.sqrt(estimate.cov.diagonal()), np.nan)
     back = 1e-4 * np.minimum(np.where(size > 0, size, abs(point) + 1), room)
     back = np.where(room > 0, np.maximum(back, np.minimum(1e-10 * abs(point), room / 2)), 0.0)
-    forth = np.where(room > 0, back, np.where(point < high, 1e-6, -1e-6))
+    off_bound = 1e-6 * np.minimum(high - low, max(abs(point).max(), 1.0))  # only shows dependence
+    forth = np.where(room > 0, back, np.where(point < high, off_bound, -off_bound))
     fixed = {n: point[n] for n in np.flatnonzero(estimate.status == "fixed").tolist()}
     normalise, slopes = Constraints(estimate.parameters, fixed).normalise, []
     for first in range(0, len(point), 128):
