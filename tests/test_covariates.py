@@ -172,6 +172,11 @@ def test_a_level_with_no_events_is_flagged_alone():
     assert list(found.se.index[found.se.isna()]) == ["rate[0,kind[T.c]]", "rate[1,kind[T.c]]"]
 
 
+def test_an_outlying_covariate_is_not_taken_for_a_runaway():
+    frame = plain.simulated("normal", 400, seed=0)
+    assert fit(frame.assign(x=frame.x.mask(frame.index == 50, 1e4)), BOTH).se.notna().all()
+
+
 def test_a_start_without_formulas_gains_them():
     frame = plain.simulated("normal", 400, seed=10)
     constant, searched = rx.fit_hmm(frame.y, "normal", 2), fit(frame, BOTH)
@@ -206,6 +211,7 @@ def test_a_split_fit_takes_emission_formulas_with_the_sandwich():
         ({"mean": "~ lag(y)"}, {"block": 30}, "rules out split"),
         ({"mean": "~ lag(y)"}, {"cov_type": "expected"}, "expected information"),
         ({"mean": "~ y"}, {}, r"use lag\(y\)"),
+        ({"mean": "~ twice"}, {}, "explains the data exactly"),
         ({"mean": "~ zz"}, {}, 'needs the column "zz". Did you mean "z"'),
         ({"means": "~ z"}, {}, 'Did you mean "mean"'),
         ({"mean": "y ~ z"}, {}, "one right-hand side"),
@@ -224,6 +230,7 @@ def test_a_split_fit_takes_emission_formulas_with_the_sandwich():
 def test_bad_input_is_named(formulas, options, words):
     frame = plain.simulated("normal", 50, seed=13)
     frame["holed"], frame["day"] = frame.x.mask(frame.index == 7), pd.date_range("2020", periods=50)
+    frame["twice"] = 2 * frame.y
     with pytest.raises(ValueError, match=words):
         fit(frame, formulas, **options)
 

@@ -54,9 +54,8 @@ def of_fit(fit: "Fit") -> Kinds:
 
 
 def read(path: Path | None, fit: "Fit", reading: options.Reading) -> "pd.DataFrame | None":
-    """A file of covariates alone."""
+    """A file of covariates alone, if the fit has any."""
     from .reading import read_table
 
-    if path is not None and not of_fit(fit):
-        raise ValueError(f"The fit has no covariates to take from {path}. Leave that option out.")
-    return None if path is None else read_table(path, [], reading, covariates=of_fit(fit)).data
+    kinds = of_fit(fit)
+    return read_table(path, [], reading, covariates=kinds).data if path and kinds else None

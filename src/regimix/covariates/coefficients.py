@@ -15,6 +15,7 @@ from .design import Design
 
 _LONGEST = 3.0  # an EM step, on a log or logit scale
 _HARDLY_ANY = 0.005  # rows or events
+_WIDE = 3.0  # on a log or logit scale
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,12 +79,15 @@ def unbounded(
         counts, axes = np.linalg.eigh(whiten.T @ complete[np.ix_(cells, cells)] @ whiten)
         if first.link == "identity":  # this information has units
             counts *= weight[cells[0]] / max(counts[-1], 1e-300)
-        loose = whiten @ axes[:, counts < _HARDLY_ANY]
+        # One standard error along each axis, which must be large for the bulk of the rows too.
+        loose = (whiten @ axes / np.sqrt(np.maximum(counts, 1e-30)))[:, counts < _HARDLY_ANY]
+        if counts[-1] > _HARDLY_ANY:
+            loose = loose[:, abs(loose.T * first.design.spread).max(axis=1) > _WIDE]
         reach = abs(loose * scale[:, None])
         loose[reach < 0.03 * reach.max(axis=0, initial=0.0)] = 0.0
         found[cells] = loose.any(axis=1)
-        shifts = origin[cells, None] * loose
-        found[cells[0]] = (abs(loose[0] - shifts.sum(axis=0)) * scale[0] > 0.03).any()
+        at_zero = loose[0] - origin[cells] @ loose
+        found[cells[0]] = (abs(at_zero) * scale[0] > 0.03 * reach.max(axis=0, initial=0.0)).any()
     return found
 
 

@@ -44,6 +44,7 @@ class Design:
     variables: dict[str, Variable]
     mean: Floats  # of the terms
     cov: Floats
+    spread: Floats  # of the terms too, but with no regard for a few outliers
 
     def __repr__(self) -> str:
         return repr(self.formula)
@@ -56,6 +57,16 @@ class Design:
     def feedback(self) -> list[int]:
         """The lags at which it reads the observations themselves."""
         return [one.lag for one in self.inputs if self.variables[one.name].column is not None]
+
+    def bare_feedback(self) -> dict[int, Input] | None:
+        """The terms that are an observation itself, or None if any term is a function of one."""
+        syntax = parsed(self.formula)
+        fed = {one.term: one for one in self.inputs if self.variables[one.name].column is not None}
+        for term in syntax.formula:
+            read = {one for factor in term.factors for one in syntax.factors[factor.expr]}
+            if read & {*fed.values()} and str(term) not in fed.keys() & self.terms:
+                return None
+        return {n: fed[term] for n, term in enumerate(self.terms) if term in fed}
 
     @property
     def has_intercept(self) -> bool:
@@ -85,8 +96,8 @@ class Design:
 
     @classmethod
     def learn(cls, formula: str, inputs: Inputs, observed: list[str]) -> tuple["Design", Floats]:
-        """The design, and its matrix on these rows. `mean` and `cov` are yet to be `measured`."""
-        blank = cls(formula, (), {}, {}, {}, np.empty(0), np.empty((0, 0)))
+        """The design, and its matrix on these rows. Its terms are yet to be `measured`."""
+        blank = cls(formula, (), {}, {}, {}, *[np.empty(0)] * 3)
         matrix, spec = blank._evaluated(inputs)
         states = spec.encoder_state.items()
         levels = {name: _plain(kept["categories"]) for name, (_, kept) in states if kept}
@@ -95,11 +106,15 @@ class Design:
         for name in variables.keys() & observed:
             variables[name] = variables[name]._replace(column=observed.index(name))
         learnt = spec.column_names, levels, _plain(spec.transform_state), variables
-        return cls(formula, *learnt, blank.mean, blank.cov), matrix
+        return cls(formula, *learnt, blank.mean, blank.cov, blank.spread), matrix
 
     def measured(self, matrix: Floats) -> "Design":
         cov = np.cov(matrix - matrix[:, :1], bias=True)  # so that a constant's is exactly 0
-        return replace(self, mean=matrix.mean(axis=1), cov=np.atleast_2d(cov))
+        bulk = np.diff(
+            np.quantile(matrix[:, :: matrix.shape[1] // 4096 + 1], [0.05, 0.95], axis=1), axis=0
+        )[0]
+        spread = np.where(bulk > 0, bulk / 3, matrix.std(axis=1))
+        return replace(self, mean=matrix.mean(axis=1), cov=np.atleast_2d(cov), spread=spread)
 
     def matrix(self, inputs: Inputs) -> Floats:
         """(terms, rows)."""
@@ -120,13 +135,17 @@ class Design:
     def from_description(cls, description: dict[str, Any]) -> "Design":
         formula, terms = description["formula"], tuple(map(str, description["terms"]))
         variables = {name: Variable(*known) for name, known in description["variables"].items()}
-        mean, cov = (np.array(description[name], dtype=float) for name in ("mean", "cov"))
+        mean, cov, spread = (np.array(description[x], float) for x in ("mean", "cov", "spread"))
         if {one.name for one in parsed(formula).inputs} != variables.keys():
             raise ValueError(f'the variables are not those of "{formula}"')
-        if not terms or mean.shape != (len(terms),) or cov.shape != mean.shape * 2:
-            raise ValueError(f'"mean" and "cov" must cover the terms of "{formula}"')
+        if (
+            not terms
+            or {mean.shape, spread.shape} != {(len(terms),)}
+            or cov.shape != mean.shape * 2
+        ):
+            raise ValueError(f'"mean", "cov" and "spread" must cover the terms of "{formula}"')
         levels, states = dict(description["levels"]), dict(description["states"])
-        return cls(formula, terms, levels, states, variables, mean, cov)
+        return cls(formula, terms, levels, states, variables, mean, cov, spread)
 
     def _evaluated(self, inputs: Inputs) -> tuple[Floats, Any]:
         from formulaic import ModelSpec
@@ -134,9 +153,7 @@ class Design:
         from formulaic.materializers import PandasMaterializer
 
         factors = {name for name, variable in self.variables.items() if variable.has_levels}
-        if bare := {
-            one for one in inputs if one.name in factors and str(one).strip('"') in self.levels
-        }:
+        if bare := {one for one in inputs if one.name in factors and one.term in self.levels}:
             inputs = {one: x.astype("category") if one in bare else x for one, x in inputs.items()}
         frame = pd.DataFrame(
             {one.name: inputs.get(Input(one.name), x) for one, x in inputs.items()}

@@ -33,10 +33,14 @@ class Input(NamedTuple):
     name: str
     lag: int = 0
 
+    @property
+    def term(self) -> str:
+        """As a formula writes it."""
+        steps = f", {self.lag}" * (self.lag != 1)
+        return f"lag({self.name}{steps})" if self.lag else self.name
+
     def __str__(self) -> str:
-        return {0: f'"{self.name}"', 1: f"lag({self.name})"}.get(
-            self.lag, f"lag({self.name}, {self.lag})"
-        )
+        return self.term if self.lag else f'"{self.name}"'
 
 
 class Parsed(NamedTuple):
@@ -66,7 +70,7 @@ def _parsed(text: str) -> Parsed:
         factors = (factor for term in formula for factor in term.factors)
         return Parsed(formula, {factor.expr: _factor_inputs(factor) for factor in factors})
     except (FormulaicError, SyntaxError, RecursionError) as error:
-        reason = str(error).splitlines()[0].rstrip(".")
+        reason = str(error).splitlines()[0].split(". ")[0].rstrip(".")
         raise ValueError(
             f'The formula "{text}" cannot be read: {reason}. Write it as in "~ x + log(z)", with '
             "backticks around a name that has spaces or signs."

@@ -1,6 +1,6 @@
 """Covariates on a regular grid, for the rows of a forecast, a simulation or a stream."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -67,11 +67,11 @@ class Window:
         """Step 0 becomes the past's last."""
         return replace(self, cells={name: x[:, 1:] for name, x in self.cells.items()})
 
-    def observe(self, step: int, columns: Sequence[Any]) -> None:
+    def observe(self, step: int | slice, columns: Any) -> None:
         """Record the observations that formulas read, from a value per sequence of each column."""
         for name, known in self.variables.items():
             if known.column is not None:
-                self.cells[name][:, self.past + step] = columns[known.column]
+                self.cells[name][:, self.past :][:, step] = columns[known.column]
 
     def terms(self, design: Design, first: int, last: int, strict: bool = True) -> Floats:
         """(terms, sequences, steps), from `first` up to `last`. If `strict`, a gap is refused."""
@@ -93,6 +93,19 @@ class Window:
                     + remedy
                 )
         return grid.matrix(design, rows).reshape(len(design.terms), len(self), last - first)
+
+    def stepwise(self, design: Design, steps: int) -> Callable[[int], Floats]:
+        """Gives a step's `terms` as the observations arrive. It is quick if they are bare lags."""
+        if (fed := design.bare_feedback()) is None:
+            return lambda step: self.terms(design, step, step + 1)[..., 0]
+        terms = self.terms(design, 0, steps)
+
+        def at(step: int) -> Floats:
+            for term, one in fed.items():
+                terms[term, :, step] = self.cells[one.name][:, self.past + step - one.lag]
+            return terms[..., step]
+
+        return at
 
 
 @dataclass(frozen=True)

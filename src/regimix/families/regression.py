@@ -20,6 +20,7 @@ from .formulas import Formulas
 from .laws import Law
 from .regression_step import RegressionStep
 
+_MOST_UNEVEN = 8.0  # a spread that changes faster is closing in on the outermost rows
 _ROUNDING = 64  # a sum of several terms is this much less exact than one number
 
 
@@ -178,7 +179,7 @@ class Regression(Family):
         return self.base.location(self.typical(tables))
 
     def log_width(self, tables: Floats) -> Floats:
-        return self.base.log_width(self.typical(tables))
+        return self.base.log_width(self.typical(tables)) - self._step.unevenness(tables)
 
     def collapsed(self, tables: Floats) -> Flags:
         """A spread is judged beside the size of the terms that its mean is made of."""
@@ -186,7 +187,7 @@ class Regression(Family):
         if self.base.entries[0].support == "real":
             reach = abs(tables) * self._step.scale(self.origin)
             typical[..., 0] = _ROUNDING * reach[..., self.owner == 0].sum(axis=-1)
-        return self.base.collapsed(typical)
+        return self.base.collapsed(typical) | (self._step.unevenness(tables) > _MOST_UNEVEN)
 
     def coverage(self, values: Floats, weights: Floats) -> Floats:
         return self.base.coverage(values[: -self._n_terms], weights)[:, self.owner]

@@ -21,6 +21,7 @@ class RegressionStep:
         self.cells = [np.flatnonzero(owner == m) for m in range(len(self.designs))]
         self.mean = np.concatenate([d.mean if d else [1.0] for d in self.designs])
         self._variance = np.concatenate([d.cov.diagonal() if d else [0.0] for d in self.designs])
+        self._spread = np.concatenate([d.spread if d else [0.0] for d in self.designs]) * (owner > 0)
         # If a formula only shifts the law, the base family's own step holds for the rest.
         self.shifts = self.links[0] == "identity" and not any(self.designs[1:])
         self.pairs = np.argwhere(np.tril(owner == owner[:, None]))
@@ -28,6 +29,10 @@ class RegressionStep:
     def scale(self, origin: Floats) -> Floats:
         """Each term's typical size."""
         return np.sqrt(self._variance + (self.mean - origin) ** 2)
+
+    def unevenness(self, tables: Floats) -> Floats:
+        """How far the log of a continuous law's spread moves as its terms do, typically."""
+        return abs(tables) @ self._spread * (not self.base.discrete)
 
     def better(self, tables: Floats, typical: Floats, means: Floats, origin: Floats) -> Floats:
         k, (a, b), scale = len(self.owner), self.pairs.T, self.scale(origin)

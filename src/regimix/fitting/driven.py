@@ -13,7 +13,7 @@ from ..models.logits.model import NO_BLOCKS
 from ..models.points import Layout
 from ..models.series import Series
 from . import logit_structure
-from .formulas import Plan, require_same, roughly_fitted
+from .formulas import Plan, require_same, require_used, roughly_fitted
 
 
 def read(
@@ -23,8 +23,7 @@ def read(
     if start is not None and start.designs:
         require_same(formulas, form, start.driving)
         return start._series(columns, data, *order), form, start.driving, start
-    if formulas is None:
-        terms.refuse_unused(data, "data")
+    require_used(data, formulas)
     if formulas is None or not (plan := Plan.of(formulas, form, has_moves=True)).texts:
         return Series.read(form, columns, *order), form, None, start
     series = Series.arranged(form.pick(columns), *order)

@@ -96,6 +96,11 @@ class Plan:
         return parts.rebuilt(base, changed)
 
 
+def require_used(data: Any, formulas: Any) -> None:
+    if data is not None and formulas is None:
+        raise ValueError("`data=` holds covariates, but there are no `formulas`. Leave it out.")
+
+
 def require_same(formulas: Any, family: Family, driving: Design | None) -> None:
     """A start with formulas brings its own."""
     own = Plan({}, driving.formula if driving else None)
@@ -111,23 +116,33 @@ def require_same(formulas: Any, family: Family, driving: Design | None) -> None:
 
 
 def roughly_fitted(family: Family, encoded: list[Array]) -> Family:
-    """A one-state family after a few EM steps on some rows, so that a search starts near them."""
-    everything = {design.formula for _, design in parts.designs_of(family)}
-    family, rows = parts.centred(family, everything), thinned_then_whole(encoded)[0]
-    values, tables = side_by_side(rows, len(rows[0])), family.table[None]
+    """A one-state family with its regressions fitted to some rows, for a search to start near."""
+    if not (texts := {design.formula for _, design in parts.designs_of(family)}):
+        return family
+    family = parts.centred(family, texts)
+    samples = (side_by_side(rows, len(rows[0])) for rows in thinned_then_whole(encoded))
+    tables = (_after_a_few_steps(family, values) for values in samples)
+    if (table := next((found for found in tables if found is not None), None)) is None:
+        raise ValueError(
+            f'"{min(texts)}" explains the data exactly, so the likelihood has no maximum. Check '
+            "that no covariate is the observation in disguise."
+        )
+    fitted = dict(parts.innermost(family.with_table(table)))
+    family = parts.rebuilt(family, lambda c, p: fitted[c] if isinstance(p, Regression) else p)
+    return parts.centred(family, ())
+
+
+def _after_a_few_steps(family: Family, values: Floats) -> Floats | None:
+    """The table that EM gives one state, or None if that collapses."""
+    tables, weights = family.table[None], np.ones_like(values[:1])
     with np.errstate(all="ignore"):
-        for _ in range(_ROUGH_STEPS if everything else 0):
-            sums, mass = np.sum(
-                family.totals(family.prepare(tables), values, np.ones_like(values[:1])), axis=-1
-            )
+        for _ in range(_ROUGH_STEPS):
+            sums, mass = np.sum(family.totals(family.prepare(tables), values, weights), axis=-1)
             better = family.em_step(tables, (sums / mass)[None])
-            if not np.isfinite(better).all() or family.collapsed(better).any():
-                break
-            tables = better
-    fitted = dict(parts.innermost(family.with_table(tables[0])))
-    return parts.centred(
-        parts.rebuilt(family, lambda c, p: fitted[c] if isinstance(p, Regression) else p), ()
-    )
+            tables = np.where(np.isfinite(better), better, tables)
+            if family.collapsed(tables).any():
+                return None
+    return tables[0]
 
 
 def centre(layout: Any, constraints: Constraints) -> None:

@@ -82,32 +82,45 @@ def simulate(
 ) -> tuple[Any, Integers]:
     """A lag that reaches before the first row takes its column's typical value."""
     window = Window.blank(model.designs, typical=True).extended(data, n)
-    if not any(design.feedback for design in model.designs):
-        drivers = _flat(_drivers(model, window, 0, max(n - 1, 1)))
-        matrices = model.matrices(drivers.take(range(n), axis=1, mode="clip"))
-        path = chain.walk(matrices, model.first_laws(drivers[:, :1]), np.array([0, n]), rng)
-        terms = {formula: _flat(x).T for formula, x in _emitting(model, window, 0, n).items()}
-        return model.emission.sample(path, rng, **sizes, **terms), path
+    window.observe(slice(None), {v.column: v.typical for v in window.variables.values()})
+    n_moves = max(n - 1, 1)  # the last row's goes nowhere
+    drivers = _flat(_drivers(model, window, 0, n_moves))
+    first = model.first_laws(drivers[:, :1])
+    if any(design.feedback for design in model.designs):
+        return _row_by_row(model, window, first.reshape(1, -1), n, sizes, rng)
+    matrices = model.matrices(drivers.take(range(n), axis=1, mode="clip"))
+    path = chain.walk(matrices, first, np.array([0, n]), rng)
+    terms = {formula: _flat(x).T for formula, x in _emitting(model, window, 0, n).items()}
+    return model.emission.sample(path, rng, **sizes, **terms), path
 
+
+def _row_by_row(
+    model: "HiddenChain",
+    window: Window,
+    law: Floats,
+    n: int,
+    sizes: Sizes,
+    rng: np.random.Generator,
+) -> tuple[Any, Integers]:
     if n > _MOST_DRAWN_SINGLY:
         raise ValueError(
             "A model that reads its own observations is drawn row by row, for up to "
             f"{_MOST_DRAWN_SINGLY:,} rows. Simulate fewer."
         )
-    fed = model.driving is not None and 0 in model.driving.feedback  # row 0 is not yet drawn
-    law = model.first_laws(_flat(_drivers(model, window, -fed, 1 - fed))).reshape(1, -1)
-    rows, path = [], np.empty(n, dtype=np.intp)
+    emitting = {design.formula: window.stepwise(design, n) for _, design in model.emitting}
+    design, rows, path = model.driving, [], np.empty(n, dtype=np.intp)
+    driving = window.stepwise(design, max(n - 1, 1)) if design else None
     for t in range(n):
         if t:
-            law = model.matrices(_flat(_drivers(model, window, t - 1, t)))[:, path[t - 1]]
+            drivers = driving(t - 1)[design.has_intercept :] if driving and design else []
+            law = model.matrices(drivers)[:, path[t - 1]]
         path[t : t + 1] = _drawn(law, rng)
         own = {name: x[t : t + 1] for name, x in sizes.items()}
-        own |= {formula: _flat(x).T for formula, x in _emitting(model, window, t, t + 1).items()}
-        rows.append(model.emission.sample(path[t : t + 1], rng, **own))
+        own |= {formula: terms(t).T for formula, terms in emitting.items()}
+        rows.append(model.emission._sample(path[t : t + 1], rng, own))
         window.observe(t, _columns(rows[-1]))
-    return pd.concat(rows, ignore_index=True) if model.emission.columns else np.concatenate(
-        rows
-    ), path
+    framed = isinstance(rows[0], pd.DataFrame)
+    return pd.concat(rows, ignore_index=True) if framed else np.concatenate(rows), path
 
 
 def _drivers(model: "HiddenChain", window: Window, first: int, last: int) -> Floats:
@@ -129,9 +142,5 @@ def _drawn(laws: Floats, rng: np.random.Generator) -> Integers:
     return (laws.cumsum(axis=1)[:, :-1] <= rng.random((len(laws), 1))).sum(axis=1)
 
 
-def _columns(y: Any) -> list[Any]:
-    return (
-        [x.to_numpy() for _, x in y.items()]
-        if isinstance(y, pd.DataFrame)
-        else [*y.reshape(len(y), -1).T]
-    )
+def _columns(y: Any) -> Any:
+    return (y.to_numpy() if isinstance(y, pd.DataFrame) else y).reshape(len(y), -1).T

@@ -153,7 +153,6 @@ class HiddenChain:
         filtered = np.exp([states.last_filtered(passes, m._batch())[0] for m in models])
         rows = horizon.future_index(series, steps), series.names, sizes
         if (window := self._window(series)) is None:
-            terms.refuse_unused(future_data, "future_data")
             return Predictive.of(models, filtered @ [m.transition for m in models], *rows)
         window = window.extended(future_data, steps, "future_data")
         return Predictive.driven(models, filtered, *rows, window, np.random.default_rng(seed))
@@ -193,7 +192,6 @@ class HiddenChain:
 
     def _series(self, columns: list[Column], data: Any, *order: Any) -> Series:
         if not self.designs:
-            terms.refuse_unused(data, "data")
             return Series.read(self.emission, columns, *order)
         series = Series.arranged(self.emission.pick(columns), *order)
         designs = {design.formula: design for design in self.designs}
@@ -206,7 +204,8 @@ class HiddenChain:
         return series.encoded(self.emission)
 
     def _window(self, series: Series) -> Window | None:
-        return Window.after(series.covariates, self.designs) if series.covariates else None
+        covariates = series.covariates if self.designs else None
+        return None if covariates is None else Window.after(covariates, self.designs)
 
     def _batch(self, block: int | None = None) -> Batch:
         restart = chain.stationary(self.transition) if block else self.initial

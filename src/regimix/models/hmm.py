@@ -14,7 +14,7 @@ from ..data import as_sizes
 from ..engines import Threads
 from ..families import Family, Independent
 from ..parameters import Parameter, checked, whole_number
-from . import ahead, chain, split_covariance, terms
+from . import ahead, chain, split_covariance
 from .base import Model
 from .hidden_chain import HiddenChain, Seed
 from .points import Layout
@@ -84,8 +84,9 @@ class HMM(HiddenChain, Model):
         """
         rng, n = np.random.default_rng(seed), whole_number(n, "n")
         if self.designs:
-            return ahead.simulate(self, n, data, as_sizes(trials, exposure, n), rng)
-        terms.refuse_unused(data, "data")
+            return ahead.simulate(
+                self, n, data, self.emission._accepted(as_sizes(trials, exposure, n)), rng
+            )
         path = chain.walk(self.transition, self.initial, np.array([0, n]), rng)
         return self.emission.sample(path, rng, trials, exposure), path
 

@@ -53,9 +53,7 @@ class Stream:
         """
         family, window, log_transition = self.model.emission, self._window, self._log_transition
         source, first = family.pick(self._columns(value, trials, exposure)), self.model.initial
-        if window is None:
-            terms.refuse_unused(data, "data")
-        else:
+        if window is not None:
             given = value if data is None and hasattr(value, "items") else data
             window = window.extended(given if given is None else dict(given), 1)
             source = terms.at_one_step(self.model.emitting, window, source)
@@ -98,7 +96,6 @@ class Stream:
         names: Sequence[Hashable] = family.columns or range(family.n_columns)
         rows = horizon.numbered(steps), names, sizes
         if self._window is None:
-            terms.refuse_unused(future_data, "future_data")
             following = np.exp(self._log_predicted(self._log_transition, self.model.initial))
             return Predictive.of([self.model], following[None, None], *rows)
         if self._log_filtered is None:

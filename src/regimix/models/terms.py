@@ -7,7 +7,6 @@ as missing, so the fit is conditional on them. Anywhere else it is refused.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,13 +18,6 @@ from ..data import Column
 from .series import Series
 
 _MUCH = 0.25  # leaving out a larger share of the rows earns a warning
-
-
-def refuse_unused(data: Any, option: str) -> None:
-    if data is not None:
-        raise ValueError(
-            f"`{option}=` holds covariates, but there are no `formulas`. Leave it out."
-        )
 
 
 def renamed(columns: list[Column], series: Series, designs: Iterable[Design]) -> list[Column]:
@@ -103,6 +95,8 @@ def at_one_step(
     emitting: Sequence[tuple[int, Design]], window: Window, source: list[Column]
 ) -> list[Column]:
     """`with_terms` for a stream's new row, which is the window's step 0."""
+    for one in (one for _, design in emitting for one in design.inputs if one.lag < 0):
+        raise ValueError(f"A stream cannot know {one}, which is yet to come. Use `filter`.")
     window.observe(0, [column.values for column in source])
     seen = any(pd.notna(column.values[0]) for column in source)
     for name, known in window.variables.items():

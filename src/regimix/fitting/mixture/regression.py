@@ -10,7 +10,7 @@ from ...families.parts import designs_of
 from ...models import terms
 from ...models.mixture import Mixture
 from ...models.mixture.data import Grouped
-from ..formulas import Plan, require_same, roughly_fitted
+from ..formulas import Plan, require_same, require_used, roughly_fitted
 
 
 def read(
@@ -19,10 +19,10 @@ def read(
     """The picked data with its terms, the family with its formulas, and the start to match."""
     if designs_of(form):
         require_same(formulas, form, None)
-    if designs_of(form) or formulas is None:
         return whole.for_family(form, frame), form, start
-    data, plan = whole.picked(form), Plan.of(formulas, form, has_moves=False)
-    if not plan.texts:
+    require_used(frame, formulas)
+    data = whole.picked(form)
+    if formulas is None or not (plan := Plan.of(formulas, form, has_moves=False)).texts:
         return data, form, start
     whole.require_rows()
     if lagged := [one for text in plan.texts for one in parsed(text).inputs if one.lag]:

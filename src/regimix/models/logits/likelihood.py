@@ -3,7 +3,7 @@
 import operator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,9 +21,11 @@ from ..sweep import Batch, Sweep
 from ..tiles import STARTS
 from ..totals import Totals
 from .layout import LogitLayout
+from .model import NO_BLOCKS
 from .steps import LogitBatch
 
 _LANE_CELLS = 1 << 16  # rows x moves: beyond this, 16 models' matrices leave the cache
+_NOISE = 1e-10  # events: on a logit's way to infinity, less information than this is rounding
 _FEWEST = 0.01  # events: however little bears on a logit, it is differenced as if these did
 
 
@@ -34,6 +36,11 @@ class LogitLikelihood(Likelihood):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._at_once = LANES if self.n_rows * self.layout.n_states**2 <= _LANE_CELLS else 1
+
+    def split(self, block: int | None) -> Self:
+        if block is not None:
+            raise ValueError(NO_BLOCKS)
+        return super().split(None)
 
     def batch(self, points: Floats) -> Batch:
         return LogitBatch.at(self.layout, points)
@@ -60,7 +67,7 @@ class LogitLikelihood(Likelihood):
         weight[cells] = np.minimum(weight[cells], coverage)
         hidden = self._missing(point, complete) if missing else None
         loglik = float(totals.loglik[0] + self._constant)
-        return Evaluation(point, loglik, score, weight, complete, hidden)
+        return Evaluation(point, loglik, score, weight, complete + _NOISE * self._per_event, hidden)
 
     def run_scores(self, point: Floats, axes: Floats, edges: Integers) -> Floats:
         layout, moves, batch = self.layout, self.layout.moves, self.batch(point[None])
@@ -161,16 +168,20 @@ class LogitLikelihood(Likelihood):
         return layout.join(self._by_move(departures), totals.mass[..., : self._k], n_starts)
 
     def _missing(self, point: Floats, complete: Floats) -> Floats:
-        (low, high), least = self._limits
+        (low, high), least = self._bounds, _FEWEST * np.diag(self._per_event.diagonal())
         sides = np.where(high - point < point - low, -1.0, 1.0)
         return missing_information(self.scores, point, complete + least, sides) - least
 
     @cached_property
-    def _limits(self) -> tuple[tuple[Floats, Floats], Floats]:
-        """The parameters' bounds, and the least information by which to size a difference."""
-        parameters = self.layout.parameters()
-        least = np.zeros(len(parameters))
+    def _bounds(self) -> tuple[Floats, Floats]:
+        return bounds_of(self.layout.parameters())
+
+    @cached_property
+    def _per_event(self) -> Floats:
+        """About the information that one event gives each predictor on a log or logit scale."""
+        parameters, origin = self.layout.parameters(), self.layout.centring.origin
+        information = np.zeros((len(parameters), len(parameters)))
         for first, cells in predictors(parameters):
-            squares = first.design.moments(self.layout.centring.origin[cells]).diagonal()
-            least[cells] = _FEWEST * squares * (first.link != "identity")
-        return bounds_of(parameters), np.diag(least)
+            moments = first.design.moments(origin[cells])
+            information[np.ix_(cells, cells)] = moments * (first.link != "identity")
+        return information

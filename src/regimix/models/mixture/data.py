@@ -98,7 +98,6 @@ class Grouped:
     def for_family(self, family: Family, frame: Any) -> "Grouped":
         """`picked`, with the terms of any formulas. `frame` holds their covariates."""
         if not (emitting := designs_of(family)):
-            terms.refuse_unused(frame, "data")
             return self.picked(family)
         self.require_rows()
         data, designs = self.picked(family), {design.formula: design for _, design in emitting}

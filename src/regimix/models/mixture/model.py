@@ -19,7 +19,6 @@ from ...families.field_effect import FieldEffect
 from ...families.parts import designs_of
 from ...parameters import Parameter, checked
 from ..base import Model
-from ..terms import refuse_unused
 from .data import Grouped
 from .groups import Groups
 from .layout import Layout
@@ -117,8 +116,6 @@ class Mixture(Model):
         if designs:
             window = Window.blank(designs).extended(data, len(groups))
             row_sizes |= {d.formula: window.terms(d, 0, len(groups))[:, 0].T for d in designs}
-        else:
-            refuse_unused(data, "data")
         if isinstance(family, FieldEffect):
             return family.rows(classes, rows, rng, **row_sizes), groups, classes
         return family.sample(classes[groups], rng, **row_sizes), groups, classes
