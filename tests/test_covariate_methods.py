@@ -139,6 +139,8 @@ def test_new_data_is_checked():
     ]:
         with pytest.raises(ValueError, match=words):
             fit.decode(RICH.y, data=RICH.assign(**change))
+    one = fit.stream().update(1.0, data={"kind": "a", "month": 1, "x": 2})
+    assert one.tolist() == [1]
     with pytest.raises(ValueError, match="`data=`"):
         fit.decode(RICH.y)
     with pytest.raises(ValueError, match="different indexes"):
@@ -158,16 +160,19 @@ def test_new_data_is_checked():
         "center(x == '\" + open(chr(77), chr(119)).name + \"')",
         "scale(x, _state=x)",
         "I(x + 9**9**9)",
+        "I(open('MARK', 'w').close())",
+        "center(x == b'a')",
     ],
 )
-def test_a_formula_in_a_file_cannot_run_code(code, tmp_path, monkeypatch):
+@pytest.mark.parametrize("form", ["~ x + {}", "{} ~ x", "{} + `~`", "~ x + {0} - {0}"])
+def test_a_formula_in_a_file_cannot_run_code(code, form, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fitted().save("fit.json")
     document = json.loads((tmp_path / "fit.json").read_text())
-    document["hmm"]["transition"]["design"]["formula"] = f"~ x + {code}"
+    document["hmm"]["transition"]["design"]["formula"] = form.format(code)
     (tmp_path / "fit.json").write_text(json.dumps(document))
     with pytest.raises(ValueError, match="cannot hold"):
         rx.load("fit.json")
     with pytest.raises(ValueError, match="cannot hold"):
-        fitted(transition=f"~ x + {code}")
+        fitted(transition=form.format(code))
     assert [path.name for path in tmp_path.iterdir()] == ["fit.json"]

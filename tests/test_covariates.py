@@ -172,6 +172,17 @@ def test_a_level_with_no_events_is_flagged_alone():
     assert list(found.se.index[found.se.isna()]) == ["rate[0,kind[T.c]]", "rate[1,kind[T.c]]"]
 
 
+@quiet
+def test_a_covariate_that_foretells_every_move_is_flagged():
+    frame = plain.simulated("normal", 300, seed=0)
+    frame["x"] = np.where(frame.state.shift(-1) == 1, 1, -1) * abs(frame.x)
+    found = fit(frame.assign(y=frame.y + 10 * frame.state), BOTH, initial=[1, 0])
+    assert found.converged
+    assert list(found.se.isna()) == [
+        name.startswith(("transition", "initial")) for name in found.se.index
+    ]
+
+
 def test_an_outlying_covariate_is_not_taken_for_a_runaway():
     frame = plain.simulated("normal", 400, seed=0)
     assert fit(frame.assign(x=frame.x.mask(frame.index == 50, 1e4)), BOTH).se.notna().all()

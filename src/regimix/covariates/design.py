@@ -92,7 +92,7 @@ class Design:
         """The coefficients that come closest to giving 1 in every row."""
         if self.has_intercept:
             return np.eye(len(self.terms))[0]
-        return np.linalg.solve(self.moments(self.centre), self.mean)
+        return np.linalg.solve(self.moments(self.centre), self.mean).astype(float)
 
     @classmethod
     def learn(cls, formula: str, inputs: Inputs, observed: list[str]) -> tuple["Design", Floats]:
@@ -158,8 +158,11 @@ class Design:
         frame = pd.DataFrame(
             {one.name: inputs.get(Input(one.name), x) for one, x in inputs.items()}
         )
-        context = MATHS | {"C": _factor, "lag": lambda x, steps=1: inputs[Input(x.name, steps)]}
-        materializer = PandasMaterializer(frame, context)
+
+        def lag(column: pd.Series, steps: int = 1) -> pd.Series:
+            return inputs[Input(column.name, steps)]
+
+        materializer = PandasMaterializer(frame, MATHS | {"C": _factor, "lag": lag})
         spec = ModelSpec(
             formula=parsed(self.formula).formula,
             output="numpy",

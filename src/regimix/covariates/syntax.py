@@ -62,28 +62,39 @@ def parsed(text: Any) -> Parsed:
 def _parsed(text: str) -> Parsed:
     from formulaic import Formula, SimpleFormula
     from formulaic.errors import FormulaicError
+    from formulaic.parser.algos.sanitize_tokens import sanitize_tokens
+    from formulaic.parser.algos.tokenize import tokenize
 
+    whole = "~ " + text.strip().removeprefix("~")
     try:
-        formula = Formula(text)
+        # Even parsing runs some code, such as any left of a tilde, so the tokens come first.
+        for token in sanitize_tokens(tokenize(whole)):
+            if token.kind is token.Kind.PYTHON:
+                _checked(token.token)
+        formula = Formula(whole)
         if not isinstance(formula, SimpleFormula) or not len(formula):
-            raise ValueError(f'The formula "{text}" must be one right-hand side, such as "~ x".')
+            raise SyntaxError("it has no terms, or several parts")
         factors = (factor for term in formula for factor in term.factors)
         return Parsed(formula, {factor.expr: _factor_inputs(factor) for factor in factors})
-    except (FormulaicError, SyntaxError, RecursionError) as error:
+    except (FormulaicError, SyntaxError, RecursionError, IndexError) as error:
         reason = str(error).splitlines()[0].split(". ")[0].rstrip(".")
         raise ValueError(
-            f'The formula "{text}" cannot be read: {reason}. Write it as in "~ x + log(z)", with '
-            "backticks around a name that has spaces or signs."
+            f'The formula "{text}" cannot be read: {reason}. Write one right-hand side, as in '
+            '"~ x + log(z)", with backticks around a name that has spaces or signs.'
         ) from None
 
 
 def _factor_inputs(factor: Any) -> list[Input]:
+    if factor.eval_method.value == "python":
+        return _checked(factor.expr)
+    return [Input(factor.expr)] * (factor.eval_method.value == "lookup")
+
+
+def _checked(code: str) -> list[Input]:
     from formulaic.utils.code import sanitize_variable_names
 
-    if factor.eval_method.value != "python":
-        return [Input(factor.expr)] * (factor.eval_method.value == "lookup")
     aliases: dict[str, str] = {}
-    tree = ast.parse(sanitize_variable_names(factor.expr, {}, aliases), mode="eval")
+    tree = ast.parse(sanitize_variable_names(code, {}, aliases), mode="eval")
     return [Input(aliases.get(name, name), lag) for name, lag in _inputs(tree.body)]
 
 
@@ -94,8 +105,10 @@ def _inputs(node: ast.AST) -> list[Input]:
             return []
         case ast.Name(name) if not name.startswith("__"):
             return [Input(name)]
+        case ast.Constant(int() | float() | None):
+            return []
         # formulaic pastes text back into code, between double quotes.
-        case ast.Constant(value) if not (isinstance(value, str) and {*value} & {*"\"'\\`"}):
+        case ast.Constant(str(text)) if not {*text} & {*"\"'\\`"}:
             return []
         case ast.Call(ast.Name("lag"), arguments, keywords):
             return [_lagged(arguments, keywords)]

@@ -161,7 +161,7 @@ def names_in(data: Any) -> dict[str, Any]:
 
 
 def column_of(values: Any, name: str) -> Column:
-    column, *others = as_columns(values if hasattr(values, "__len__") else [values])
+    column, *others = as_columns(values if np.ndim(values) else [values])
     if others:
         raise ValueError(f'`data` has two columns called "{name}". Rename one.')
     if column.values.dtype.kind in "mMc":

@@ -27,7 +27,7 @@ class Window:
         """One sequence whose past is unknown, or else `typical` throughout."""
         variables = {name: known for design in designs for name, known in design.variables.items()}
         past = 1 + max(0, *(one.lag for design in designs for one in design.inputs))
-        cells = {
+        cells: dict[str, Array] = {
             name: np.full((1, past), known.typical if typical else np.nan, known.dtype)
             for name, known in variables.items()
         }
@@ -51,7 +51,7 @@ class Window:
         """`data` has a row for each step, or for each step of each sequence in turn."""
         offered, cells = names_in(data), {}
         for name, known in self.variables.items():
-            new = np.full(steps, np.nan, known.dtype)
+            new: Array = np.full(steps, np.nan, known.dtype)
             if name in offered and known.column is None:
                 new = _stored(column_of(data[offered[name]], name), known)
             if len(new) not in (1, steps, steps * len(self)):

@@ -44,7 +44,7 @@ class Regression(Family):
         designs = {design.formula: design for design in formulas.values()}
         counts = [len(design.terms) - design.has_intercept for design in designs.values()]
         firsts = dict(zip(designs, np.cumsum([0, *counts]).tolist(), strict=False))
-        entries, owner, source, used = [], [], [], []  # type: ignore[var-annotated]
+        entries, owner, source, used = [], [], [], []
         for m, entry in enumerate(base.entries):
             design, link = formulas.get(entry.kind), links.link_of(entry)
             used.append(predictors.LINKS.index(link if design else "identity"))

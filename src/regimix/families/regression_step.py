@@ -21,7 +21,8 @@ class RegressionStep:
         self.cells = [np.flatnonzero(owner == m) for m in range(len(self.designs))]
         self.mean = np.concatenate([d.mean if d else [1.0] for d in self.designs])
         self._variance = np.concatenate([d.cov.diagonal() if d else [0.0] for d in self.designs])
-        self._spread = np.concatenate([d.spread if d else [0.0] for d in self.designs]) * (owner > 0)
+        spreads = np.concatenate([d.spread if d else [0.0] for d in self.designs])
+        self._spread = spreads * (owner > 0)  # the first parameter is a mean or a rate
         # If a formula only shifts the law, the base family's own step holds for the rest.
         self.shifts = self.links[0] == "identity" and not any(self.designs[1:])
         self.pairs = np.argwhere(np.tril(owner == owner[:, None]))

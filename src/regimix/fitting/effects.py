@@ -41,7 +41,11 @@ def effects(
         raise ValueError(f'The fit has no covariate "{name}". {suggestion(name, [*variables])}')
     if values is None:
         known = variables[covariate]
-        values = known.values if known.has_levels else np.linspace(*known.values, _GRID)
+        values = (
+            known.values
+            if known.has_levels
+            else np.linspace(known.values[0], known.values[-1], _GRID)
+        )
     held = {name: known.typical for name, known in variables.items()} | dict(at or {})
     frame = pd.DataFrame(held | {covariate: pd.Series(values).to_numpy()})
     if frame.empty or frame.isna().any(axis=None):
@@ -96,7 +100,7 @@ class _Curves:
             matrices = self.model.moves.matrices(split[0], drivers)
             shares = chain.shares(matrices.reshape(-1, *matrices.shape[2:]))
             curves += [x.reshape(*matrices.shape[:2], -1) for x in (matrices, shares)]
-        stacked = dict(parts.innermost(self.model.emission.with_table(np.vstack(split[1]))))
+        stacked = dict(parts.innermost(self.model.emission.with_table(np.concatenate(split[1]))))
         for column, m in self.emitted:
             tables = stacked[column].row_tables({f: x.T for f, x in self.terms.items()})
             curves.append(tables[..., m].reshape(len(tables), len(points), -1).swapaxes(0, 1))

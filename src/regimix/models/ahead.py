@@ -112,7 +112,7 @@ def _row_by_row(
     driving = window.stepwise(design, max(n - 1, 1)) if design else None
     for t in range(n):
         if t:
-            drivers = driving(t - 1)[design.has_intercept :] if driving and design else []
+            drivers: Any = driving(t - 1)[design.has_intercept :] if driving and design else []
             law = model.matrices(drivers)[:, path[t - 1]]
         path[t : t + 1] = _drawn(law, rng)
         own = {name: x[t : t + 1] for name, x in sizes.items()}

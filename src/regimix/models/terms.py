@@ -40,7 +40,7 @@ def with_terms(
     matrices: Mapping[str, Floats],
 ) -> Series:
     """`matrices` holds each formula's terms. The series is then ready to be encoded."""
-    skipped, notes, warnings = np.zeros(len(covariates), dtype=bool), [], []
+    skipped, notes, warnings = np.zeros(len(covariates), dtype=bool), list[str](), list[str]()
     if driving is not None:
         known = ~np.isnan(matrices[driving.formula][0])
         if not known.all():
@@ -118,7 +118,7 @@ def _drivers(series: Series, design: Design, matrix: Floats) -> tuple[list[Float
     borrowed[series.bounds[1:] - 1] = False
     means = dict(enumerate(design.mean[design.has_intercept :]))
     filled = frame.groupby(sequence).bfill().fillna(means)
-    return list(filled.to_numpy().T.copy()), np.count_nonzero(borrowed)
+    return list(filled.to_numpy().T.copy()), int(borrowed.sum())
 
 
 def _blanked(matrix: Floats, empty: Flags) -> Floats:
