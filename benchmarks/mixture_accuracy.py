@@ -86,7 +86,8 @@ def tenth(truth, stratified, rng):
 
 
 def with_labels(statistics, truth, chosen):
-    fit = rx.fit_mixture(statistics, labels=np.where(chosen, truth, np.nan))
+    labels, n_labelled = np.where(chosen, truth, np.nan), len(np.unique(truth[chosen]))
+    fit = rx.fit_mixture(statistics, classes=n_labelled, labels=labels)
     tested, training = ~chosen & (truth >= 0), (statistics.mean[chosen], truth[chosen])
 
     def accuracy(peer):

@@ -213,6 +213,44 @@ def test_a_class_of_one_group_gets_no_standard_errors():
     assert fit.se.isna().tolist() == [False] * 4 + [True] * 2
 
 
+def test_a_field_effect_of_one_group_borrows_only_what_other_classes_show():
+    rng = np.random.default_rng(0)
+    y = np.repeat([0.0, 2.0, 50.0], 400) + rng.normal(0, 0.1, 1200)
+    ids = np.arange(3).repeat(400)
+    fit = rx.fit_mixture(y, classes=2, groups=ids)
+    lower, upper = fit.conf_int(method="wald").loc["mean[1,0]"]
+    assert_allclose((upper - lower) / 2 / fit.se["mean[1,0]"], 12.706, rtol=1e-3)  # t with 1 df
+    for rows, options in [(slice(400, None), {}), (slice(None), {"covariance": "full"})]:
+        with pytest.warns(rx.FitWarning, match="one group alone"):
+            fit = rx.fit_mixture(y[rows], classes=2, groups=ids[rows], **options)
+        assert np.isnan(fit.se["mean[1,0]"])
+
+
+@pytest.mark.filterwarnings("ignore:Not identified")  # their covariance, rightly
+def test_columns_measured_in_different_rows_are_all_used():
+    rng = np.random.default_rng(0)
+    ids, truth = np.arange(60).repeat(10), np.arange(60) % 2
+    y = rng.normal(size=(600, 2)) + np.outer(truth[ids], [0, 6])
+    y[4::2, 0] = y[5::2, 1] = np.nan
+    options = {"groups": ids, "labels": {0: 0, 1: 1, 2: 0, 3: 1}}
+    for fit in rx.fit_mixture(y, classes=2, groups=ids), rx.fit_mixture(y, **options):
+        assert fit.n == 600
+        assert fit.groups["class"].tolist() in (truth.tolist(), (1 - truth).tolist())
+        assert "rows with all of their columns" in fit.notes[0]
+
+
+def test_blank_labels_are_unknown_and_a_lone_label_is_not_counted_wrong():
+    y, ids, truth = fields()
+    labelled = [*np.flatnonzero(truth == 0)[:3], *np.flatnonzero(truth == 1)[:3], truth.argmax()]
+    labels = np.where(np.isin(ids, labelled), np.array(["a", "b", "c"])[truth[ids]], "")
+    fit = rx.fit_mixture(y, groups=ids, labels=labels)
+    assert fit.model.names == ("a", "b", "c")
+    assert "rightly in 6 of 6 cases" in fit.summary(method="wald")
+    assert "1 class(es) have one labelled group" in fit.summary(method="wald")
+    with pytest.raises(ValueError, match='Every label is "a"'):
+        rx.fit_mixture(y, groups=ids, labels=np.where(labels == "a", "a", None))
+
+
 def test_profile_and_bootstrap_intervals_agree_with_walds():
     y, groups, _ = fields(0.0)
     fit = rx.fit_mixture(y, "mvnormal", 3, groups=groups, cov_type="observed")

@@ -140,9 +140,14 @@ def _sandwich(objective: Likelihood, top: Evaluation) -> tuple[Spread, Flags]:
     """Also gives the parameters that rest on one group, unless the model knows how groups vary."""
     meat, df = information.meat(objective.passes, objective.layout, top.point)
     lonely = df < _FEWEST_DF
-    if isinstance(objective.layout.family, FieldEffect) and df.max() >= _FEWEST_DF:
+    family, shown = objective.layout.family, df[objective.layout.cells[:, 0]]
+    # Only the other classes can show that: through a shared matrix, or a weighted fit's prior.
+    borrows = isinstance(family, FieldEffect) and (
+        family.between.ndim == 2 or objective.passes.credit is not None
+    )
+    if borrows and shown.max() >= _FEWEST_DF:
         meat[np.ix_(lonely, lonely)] += top.complete[np.ix_(lonely, lonely)]
-        df, lonely = np.where(lonely, df.max(), df), np.zeros_like(lonely)
+        df, lonely = np.where(lonely, shown.sum(), df), np.zeros_like(lonely)
     return lambda axes: Variability(axes.T @ meat @ axes, df=df.clip(_FEWEST_DF)), lonely
 
 

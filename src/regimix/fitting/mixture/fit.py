@@ -93,7 +93,12 @@ def fit_mixture(
         start = forms.adapted_start(start, family, classes, data, covariance)
         form, classes = start.emission, start.n_classes
     data, form, start = regression.read(form, start, formulas, frame, data)
-    if family is None and labels is not None and isinstance(form, MVNormal):
+    if (
+        family is None
+        and labels is not None
+        and isinstance(form, MVNormal)
+        and not data.loses_a_column
+    ):
         everyone: Groups = data.normal_groups(form)  # whatever its gaps, for the variants' sake
     else:
         everyone = data.groups(form)
@@ -101,6 +106,13 @@ def fit_mixture(
     known, named = (None, []) if labels is None else read_labels(labels, data, observed)
     if classes is None and not named:
         raise ValueError("Give the number of `classes`, or `labels` for some groups.")
+    if classes is None and len(named) == 1:
+        raise ValueError(
+            f'Every label is "{named[0]}", so every group would be too. Label some groups of '
+            "another class, or give the number of `classes`."
+        )
+    if named[:2] == [-1, 0] and known is not None and (known[observed] >= 0).all():
+        notes.append("The label -1 is a class here. If it means unknown, write None or NaN.")
     classes = len(named) if classes is None else classes
     most = max(orders) if orders else whole_number(classes, "classes")
     class_names(named, most)
@@ -120,7 +132,7 @@ def fit_mixture(
         {"tied": tied, "fixed": fixed, "covariance": covariance},
         max_steps,
         np.random.default_rng(seed),
-        notes + forms.on_losses(form, data),
+        notes + forms.on_losses(everyone, data),
     )
 
     if problem.is_weighted(most) and cov_type not in (None, "sandwich"):

@@ -10,6 +10,8 @@ from ...families import Family, MVNormal, Poisson
 from ...families.field_effect import FieldEffect
 from ...models.mixture import GroupStatistics, Mixture
 from ...models.mixture.data import Grouped, require_reduced_for
+from ...models.mixture.groups import Groups
+from ...models.mixture.normal import NormalGroups
 from .. import options
 from .pooling import barrier, pooled_field_effect, pooled_normal
 
@@ -67,14 +69,15 @@ def adapted_start(
     return Mixture(form, start.weights, start.names)
 
 
-def on_losses(form: Family, data: Grouped) -> list[str]:
-    """Notes on what this family leaves out of this data."""
-    if isinstance(form, FieldEffect) and data.n_values_left_out:
+def on_losses(groups: Groups, data: Grouped) -> list[str]:
+    """Notes on what these groups leave out of this data."""
+    if isinstance(groups, NormalGroups) and (lost := data.n_values_left_out):
+        assert data.statistics is not None
         return [
-            f"{data.n_values_left_out:,} values were left out, as their rows have more gaps than "
-            "others of the same group."
+            f"{lost:,} values were left out ({lost / (lost + data.statistics.n_values):.0%}), as "
+            'their rows have other gaps than the fullest of their group. "mvnormal" uses them all.'
         ]
-    if data.given is not None and data.given.family is None and form.name == "poisson":
+    if data.given is not None and data.given.family is None and groups.family.name == "poisson":
         return [
             "The log-likelihood omits the log factorials, which these statistics do not hold. "
             'GroupStatistics.of(y, groups, family="poisson") keeps them.'
@@ -95,9 +98,13 @@ def _default(data: Grouped, notes: list[str]) -> str:
             '`trials=` and `exposure=` need a `family`, such as "binomial" or "poisson".'
         )
     if statistics is not None:
-        if (statistics.count - 1).clip(0).sum() >= statistics.mean.shape[1]:
+        repeats = (statistics.count - 1).clip(0).sum()
+        if repeats >= statistics.mean.shape[1] and not data.loses_a_column:
             return FieldEffect.name
-        notes.append("Too few groups have several rows to show a field effect, so none was fitted.")
+        rows = (
+            "several rows with all of their columns" if data.n_values_left_out else "several rows"
+        )
+        notes.append(f"Too few groups have {rows} to show a field effect, so none was fitted.")
     return "mvnormal" if len(data.names) > 1 or statistics is not None else "normal"
 
 

@@ -20,7 +20,7 @@ def read_labels(labels: Any, data: Grouped, observed: Flags) -> tuple[Integers, 
         if strangers := [key for key in labels if key not in data.ids]:
             raise ValueError(f'`labels` names the group "{strangers[0]}", which the data lacks.')
         column = Column(None, np.fromiter(map(labels.get, data.ids), dtype=object))
-        codes, names = numbered(column)
+        codes, names = _numbered(column)
     elif data.given is not None:
         if (
             isinstance(labels, pd.Series)
@@ -28,9 +28,9 @@ def read_labels(labels: Any, data: Grouped, observed: Flags) -> tuple[Integers, 
             and labels.index.isin(data.ids).all()
         ):
             labels = labels.reindex(data.ids)
-        codes, names = numbered(per_row(labels, "labels", Column(None, data.given.count)))
+        codes, names = _numbered(per_row(labels, "labels", Column(None, data.given.count)))
     else:
-        codes, names = numbered(per_row(labels, "labels", data.columns[0]))
+        codes, names = _numbered(per_row(labels, "labels", data.columns[0]))
         if data.codes is not None:
             codes = _by_group(codes, names, data.codes, data.ids)
     codes = np.where(observed, codes, -1)
@@ -56,6 +56,13 @@ def in_order_of(named: list[Hashable], start: Mixture) -> Mixture:
     return Mixture(
         start.emission.with_table(start.emission.table[order]), start.weights[order], names
     )
+
+
+def _numbered(labels: Column) -> tuple[Integers, pd.Index]:
+    """Blank text is unknown, as it is in a file."""
+    codes, names = numbered(labels)
+    blank = [n for n, name in enumerate(names) if isinstance(name, str) and not name.strip()]
+    return np.where(np.isin(codes, blank), -1, codes), names
 
 
 def _by_group(labels: Integers, names: pd.Index, groups: Integers, ids: pd.Index) -> Integers:

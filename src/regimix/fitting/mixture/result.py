@@ -105,11 +105,19 @@ class MixtureFit(Fit):
         for j, (name, of_groups, of_rows) in enumerate(self.shares.itertuples()):
             rows.append([str(j), f"{of_groups:.1%}", f"{of_rows:.1%}", str(name) * named])
         sections = [summary.aligned(rows)] if grouped or named else []
-        if self.cross_validated is not None:
-            right = (self.cross_validated.idxmax(axis=1) == self.labels).sum()
+        if self.cross_validated is None or self._known is None:
+            return sections
+        known = self._known[self._known >= 0]
+        tested = np.bincount(known)[known] > 1
+        if tested.any():
+            right = (self.cross_validated.to_numpy().argmax(axis=1) == known).sum()
             sections.append(
                 f"With its label hidden, a labelled group was classed rightly in {right:,} of "
-                f"{len(self.cross_validated):,} cases."
+                f"{tested.sum():,} cases."
+            )
+        if not tested.all():
+            sections.append(
+                f"{(~tested).sum():,} class(es) have one labelled group, so they cannot be tested."
             )
         return sections
 

@@ -131,7 +131,8 @@ def described(passes: Passes, candidate: int, temperature: float) -> str:
     which = "a covariance for each class" if candidate % 2 else "one covariance for all classes"
     weight, count = passes.credit.min(), np.count_nonzero(passes.labels < 0)
     others = f", a weight of {weight:.2g} for each of {count:,} unlabelled groups," * bool(count)
+    caution = " The classes' shares lean on the labelled groups, as if those were drawn at random."
     return (
         f"Cross-validation over the labelled groups chose {which}{others} and a temperature of "
-        f"{temperature:.2g} for the probabilities."
+        f"{temperature:.2g} for the probabilities.{caution * bool(weight < 1)}"
     )

@@ -80,6 +80,15 @@ class Grouped:
         n_seen = sum(np.count_nonzero(~np.isnan(c.numbers().values)) for c in self.columns)
         return int(n_seen) - n_held
 
+    @cached_property
+    def loses_a_column(self) -> bool:
+        """Whether `statistics` omit some column for most of the groups that have it."""
+        if self.codes is None or self.statistics is None or not self.n_values_left_out:
+            return False
+        seen = (self.codes[~np.isnan(column.numbers().values)] for column in self.columns)
+        have = np.array([np.count_nonzero(np.bincount(codes)) for codes in seen])
+        return bool((2 * (~np.isnan(self.statistics.mean)).sum(axis=0) < have).any())
+
     def picked(self, family: Family) -> "Grouped":
         """With the family's columns alone, in its order."""
         if self.given is None:

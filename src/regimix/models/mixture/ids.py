@@ -17,7 +17,12 @@ def per_row(given: Any, option: str, data: Column) -> Column:
     if isinstance(given, list | pd.MultiIndex) and isinstance(next(iter(given), 0), tuple):
         given = np.fromiter(given, dtype=object)
     column, *others = as_columns(given)
-    if others or len(column.values) != len(data.values):
+    if others:
+        raise ValueError(
+            f"`{option}` has {1 + len(others)} columns. {advice} To combine columns, pass "
+            "pd.MultiIndex.from_frame(columns)."
+        )
+    if len(column.values) != len(data.values):
         raise ValueError(
             f"The data has {len(data.values)} rows, for {len(column.values)} values. {advice}"
         )
