@@ -163,6 +163,58 @@ def test_a_filled_in_sample_gives_intervals(farm, tmp_path, given):
     assert "stratified random sample of 20" in result.notes[-1]
 
 
+def test_a_saved_model_warns_of_bands_that_are_a_little_off(farm):
+    scene = Scene(farm.stack, offset=[75, -75, 75, -75])
+    result = rx.map_fields(scene, farm.parcels, model=farm.model)
+    assert 2 < result.fields["outlier"].median() < 3
+    assert "resemble none" in result.warnings[0]
+
+
+def test_a_model_without_a_field_effect_accepts_its_own_scene(farm, tmp_path):
+    effects = np.random.default_rng(0).normal(0, 40, (4, 64))[:, farm.field]
+    stack = write_raster(tmp_path / "uneven.tif", farm.values + effects)
+    fit = rx.map_fields(stack, farm.parcels, label="crop", family="mvnormal").fit
+    again = rx.map_fields(stack, farm.parcels, model=fit)
+    assert (again.fields["class"].tolist(), again.warnings) == (farm.names.tolist(), [])
+    with pytest.raises(ValueError, match="resemble none"):
+        rx.map_fields(Scene(stack, scale=1e-4), farm.parcels, model=fit)
+
+
+def test_a_zero_in_place_of_a_blank_label_is_pointed_out(farm, tmp_path):
+    crops = np.where(np.arange(64) % 2, 0, farm.crop + 1)
+    parcels = write_shapes(tmp_path / "coded.gpkg", on_ground(farm.boxes), crop=crops)
+    assert "so 0 is a class" in " ".join(rx.map_fields(farm.stack, parcels, label="crop").notes)
+    result = rx.map_fields(farm.stack, parcels, label="crop", missing=["0"])
+    assert result.fields["code"].tolist() == (farm.crop + 1).tolist()
+
+
+def test_numbered_crops_are_not_taken_for_the_clusters(farm, tmp_path):
+    pd.DataFrame({"field": range(1, 65), "reference": 1 + (farm.crop > 0)}).to_csv(
+        path := tmp_path / "visited.csv", index=False
+    )
+    areas = rx.map_fields(
+        farm.stack, farm.parcels, classes=3, reference=path, design="simple"
+    ).areas
+    expected = {"reference 1": 22 * 5.76, "reference 2": 42 * 5.76}
+    assert areas["estimate"].dropna().to_dict() == pytest.approx(expected)
+
+
+def test_a_classs_only_label_is_not_counted_wrong(farm, tmp_path):
+    chosen = [*np.flatnonzero(farm.crop < 2)[:12], farm.crop.argmax()]
+    pd.DataFrame({"field": np.add(chosen, 1), "label": farm.names[chosen]}).to_csv(
+        path := tmp_path / "labels.csv", index=False
+    )
+    result = rx.map_fields(farm.stack, farm.parcels, training=path, out=tmp_path / "map")
+    assert "gets 12 of 12 labelled" in result.summary()
+
+
+def test_a_copy_replaces_no_file_unasked(farm, run, tmp_path):
+    (kept := tmp_path / "kept.json").write_text("mine")
+    code, _, error = run(farm.stack, "--classes", 2, "--out", tmp_path / "map", "--save", kept)
+    assert (code, kept.read_text()) == (2, "mine")
+    assert "--overwrite" in error
+
+
 def test_a_sample_that_gives_no_valid_interval_is_refused(farm, tmp_path):
     sample = farm.result.sample.reset_index().assign(reference="corn")
     for message, table in {

@@ -290,6 +290,38 @@ def test_labels_from_a_table_points_polygons_or_a_raster(farm):
     assert labels.tolist() == [1 if crop == 1 else None for crop in farm.crop]
 
 
+def test_training_shapes_that_disagree_vote(farm):
+    scene, notes = Scene(farm.stack), []
+    points = on_ground(shapely.points([1.5, 2.5, 3.5, 9.5, 10.5, 17.5], 1.5))
+    path = write_shapes(farm.folder / "points.gpkg", points, label=list("abbabc"))
+    labels = read_labels(None, path, scene, parcels_of(farm.parcels, scene), [], POOL, notes)
+    assert labels[:4].tolist() == ["b", None, "c", None]
+    assert "several labels to 2 field(s): 1, 2." in notes[0]
+
+
+@pytest.mark.parametrize("fill", [0, 65535])
+def test_an_undeclared_border_that_only_cuts_fields_is_refused(farm, fill):
+    farm.values[:, :, -3:] = fill
+    path = write_raster(farm.folder / "border.tif", farm.values)
+    with pytest.raises(ValueError, match=f"Field 8 is {fill} in part"):
+        statistics_of(Scene(path), farm.parcels)
+    assert statistics_of(Scene(path, nodata=fill), farm.parcels).count[7] == 40
+
+
+@pytest.mark.parametrize("west", [179.99, 200])
+def test_parcels_meet_a_scene_whose_longitudes_pass_180(farm, west):
+    place, zone = Affine(3e-4, 0, west, 0, -3e-4, -17), f"EPSG:{32760 if west < 180 else 32704}"
+    scene = Scene(write_raster(farm.folder / "degrees.tif", farm.values, place, "EPSG:4326"))
+    shapes = shapely.transform(
+        on_ground(np.append(farm.boxes, shapely.box(70, 0, 80, 8)), place),
+        lambda xy: np.transpose(rasterio.warp.transform("EPSG:4326", zone, *xy.T)),
+    )
+    notes = []
+    fields = parcels_of(write_shapes(farm.folder / "utm.gpkg", shapes, zone), scene, notes)
+    assert fields.runs.pixels(65).tolist() == [64] * 64 + [0]
+    assert "1 parcel(s) of utm.gpkg lie wholly beyond the scene" in notes[-1]
+
+
 def test_band_names_leave_out_the_scenes_id(farm):
     files = [write_raster(farm.folder / f"LC08_2020_B{b}.tif", farm.values[0]) for b in (1, 10)]
     assert Scene(files).names == ["B1", "B10"]

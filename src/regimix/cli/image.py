@@ -114,8 +114,11 @@ def image(
         raise ValueError(str(error)) from None
 
     delivery = fitting.Delivery(level, "wald", save, report, as_json)
-    delivery.check(*bands, *mask or (), fields, training, reference)
+    delivery.check(*bands, *mask or (), fields, training, reference, model)
     output.check_folder(out, ["classes.tif"])
+    for copy in (save, report):
+        if copy is not None and copy.is_file() and not overwrite:
+            raise ValueError(f"{copy} exists. Choose another name, or pass --overwrite.")
     masking: dict[str, Any] = {"masks": mask, "mask_values": mask_value, "mask_bits": mask_bit}
     scene = Scene(
         bands,

@@ -49,6 +49,8 @@ def with_estimates(
         f"The estimates and their {100 * level:g}% intervals come from a {reference.design} random "
         f"sample of {len(reference.positions):,} fields, and share out all of the fields' area."
     )
+    if not verdicts.named and estimates.index.isin(totals.index).any():
+        estimates = estimates.rename("reference {}".format)  # crop 1 is not cluster 1
     new = estimates.index.difference(totals.index, sort=False)
     if len(new) and verdicts.named:
         notes.append(f"The sample has classes that the map lacks: {some(new)}.")

@@ -9,14 +9,16 @@ import pandas as pd
 
 from .. import fitting as fits
 from ..arrays import Array, Floats
+from ..families.field_effect import FieldEffect
 from ..fitting.mixture import MixtureFit, fit_mixture
 from ..models.mixture import GroupStatistics
 from .fields import some
 
 UNCLASSIFIED = "unclassified"
+_CODES = {"0", "-1", "-9999"}  # what a column of numbers often has in place of a blank
 _FEW = 10  # fields, which may all be odd without a fault in the bands
 _MOST_CLASSES = 255  # the map holds bytes
-_ODD = 3  # an outlier score: one field in a thousand has more, if the model holds
+_ODD, _ALIEN = 2, 3  # outlier scores: one field in 100, or 1,000, has more if the model holds
 
 
 class Verdicts(NamedTuple):
@@ -47,6 +49,11 @@ def fitting(
         raise ValueError(f"A map holds at most {_MOST_CLASSES} classes. Merge some of them.")
     if known is not None and len(rare := known.categories[known.value_counts() < 3]):
         notes.append(f"These classes have under 3 labelled fields, and need more: {some(rare)}.")
+    if known is not None and known.notna().all() and (codes := _CODES & set(known.categories)):
+        notes.append(
+            f"Every field has a label, so {some(sorted(codes))} is a class. If that means unknown, "
+            "declare it `missing`."
+        )
     fit = fit_mixture(chosen, classes=classes, labels=known, **options)
     notes += fit.notes
     return _verdicts(fit, statistics, fit.posterior, fit.groups["outlier"], fit.cross_validated, [])
@@ -65,13 +72,16 @@ def applying(fit: MixtureFit, statistics: GroupStatistics) -> Verdicts:
     if not set(_live_bands(statistics)) <= set(fit.columns):
         raise _mismatch(fit, statistics.columns or ())
     chosen = _select(statistics, fit.columns)
-    outlier = fit.model.classify(chosen)["outlier"]
-    odd = (outlier > _ODD).sum() / max(len(outlier), _FEW)
+    scores = outlier = fit.model.classify(chosen)["outlier"]
+    if not isinstance(fit.model.emission, FieldEffect):
+        # Without one, most real fields are outliers. So ask if their means could pass for pixels.
+        scores = fit.model.classify(pd.DataFrame(chosen.mean, columns=chosen.columns))["outlier"]
+    odd, alien = ((scores > least).sum() / max(len(scores), _FEW) for least in (_ODD, _ALIEN))
     sentence = (
-        f"{(outlier > _ODD).mean():.0%} of the fields resemble none of the model's classes. Check "
+        f"{(scores > _ODD).mean():.0%} of the fields resemble none of the model's classes. Check "
         "the bands' order, scale and season, or fit this scene anew."
     )
-    if odd > 0.9:
+    if alien > 0.9:
         raise ValueError(sentence)
     warnings = [sentence] if odd > 0.5 else []
     return _verdicts(fit, statistics, fit.model.posterior(chosen), outlier, None, warnings)

@@ -21,6 +21,11 @@ from .scene import Scene
 _CLEAR = 0.2  # a band seen in less of a field than this is dropped, rather than the other pixels
 _WIDEST_EDGE = 100
 _PREVIEW = 900  # pixels on the longer side
+_FEWEST_FILL = 10  # pixels
+_FILL = (
+    "Field {} is {:.9g} {} in every band, and the files state no nodata. "
+    "Give that value as `nodata`, or nan if it is a measurement."
+)
 
 
 class Preview(NamedTuple):
@@ -57,6 +62,7 @@ def gather(
     pixels, sizes = np.zeros(n, np.intp), fields.runs.pixels(n)
     step, shown = -(-max(grid.height, grid.width) // _PREVIEW), np.array([4, 3, 2]) * d // 6
     preview = np.full((3, -(-grid.height // step), -(-grid.width // step)), np.nan, np.float32)
+    suspects = scene.corner_fill()
 
     def finish(cells: _Cells) -> None:
         cells = cells.take(~np.isnan(cells.mean).all(axis=1))
@@ -84,6 +90,8 @@ def gather(
         cells = _reduce(field.ravel(), on_edge.ravel(), values.reshape(d, -1), valid.reshape(d, -1))
         whole = np.bincount(cells.field, cells.pixels)[cells.field] == sizes[cells.field]
         finish(cells.take(whole))
+        for value in suspects:
+            _refuse_border(value, values, valid, field, fields.ids)
         return cells.take(~whole)
 
     windows, cut = scene.windows(), []
@@ -100,11 +108,16 @@ def _refuse_fill(raw: GroupStatistics, ids: pd.Index) -> None:
     """A scene's undeclared border would become a class, and spoil the fields that it cuts."""
     value = raw.mean[:, 0]
     blank = (raw.mean == value[:, None]).all(axis=1) & ~raw.scatter.any(axis=(1, 2))
-    if (blank := blank & (value <= 0) & (raw.count >= 10)).any():
-        raise ValueError(
-            f"Field {ids[blank][0]} is {value[blank][0]:.9g} throughout in every band, and the "
-            "files state no nodata. Give that value as `nodata`, or nan if it is a measurement."
-        )
+    if (blank := blank & (value <= 0) & (raw.count >= _FEWEST_FILL)).any():
+        raise ValueError(_FILL.format(ids[blank][0], value[blank][0], "throughout"))
+
+
+def _refuse_border(value: float, values: Array, valid: Array, field: Array, ids: pd.Index) -> None:
+    """The same for a border that covers no field wholly."""
+    at = (values[0] == value) & (field != NONE)
+    filled = field[at][((values[:, at] == value) & valid[:, at]).all(axis=0)]
+    if len(filled) >= _FEWEST_FILL:
+        raise ValueError(_FILL.format(ids[filled[0]], value, "in part, like the scene's corner,"))
 
 
 def _paint(runs: Runs, window: Window, edge: int) -> tuple[Array, Array]:

@@ -43,7 +43,12 @@ class Grid:
         """The columns and rows, (2, points), of points whose x and y are in `crs`."""
         if self.differs_from(crs):
             points = _reproject(crs, self.crs, *points)
-        return np.array(~self.transform @ tuple(points))
+        x, y = points
+        if self.crs and self.crs.is_geographic:
+            ends = (self.transform @ (np.array([0, self.width]), np.array([0, self.height])))[0]
+            if abs(ends).max() > 180:  # longitudes come from -180 to 180, and these run past that
+                x = x - 360 * np.round((x - ends.mean()) / 360)
+        return np.array(~self.transform @ (x, y))
 
     def degrees_at(self, column: Array, row: Array) -> Floats:
         """Longitudes and latitudes, (2, points)."""

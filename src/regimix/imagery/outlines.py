@@ -50,6 +50,11 @@ def lay_out(
     elif bool(crs) != bool(grid.crs):
         lacking = "the scene" if crs else name
         notes.append(f"Took {name} and the scene to share a CRS, as {lacking} states none.")
+    if beyond := np.count_nonzero((on_scene == 0) & (extent > 0) & (not points)):
+        notes.append(
+            f"{beyond:,} parcel(s) of {name} lie wholly beyond the scene. They count as "
+            "unclassified area, and may be sampled. Remove them if they are not to be measured."
+        )
     if repaired.any():
         notes.append(f"Repaired {repaired.sum():,.0f} invalid polygon(s) of {name}.")
     runs, shared, lost = scanlines.settle_overlaps(runs, extent)

@@ -33,7 +33,9 @@ class Parcels:
         return len(self.wkb)
 
     @classmethod
-    def read(cls, path: Path, layer: str | None = None) -> "Parcels | None":
+    def read(
+        cls, path: Path, layer: str | None = None, remedy: str = "Choose one with `layer`."
+    ) -> "Parcels | None":
         """None for a file without shapes, such as a raster or a table."""
         path.stat()  # a missing file gets the usual error, and GDAL is given only local ones
         try:
@@ -45,7 +47,7 @@ class Parcels:
         if not layers:
             return None
         if layer not in layers and (layer is not None or len(layers) > 1):
-            raise ValueError(f"{path} has the layers {', '.join(layers)}. Choose one with `layer`.")
+            raise ValueError(f"{path} has the layers {', '.join(layers)}. {remedy}")
         source, layer = path.absolute(), layer or layers[0]
         try:
             meta, table = pyogrio.read_arrow(source, layer=layer)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -83,6 +84,19 @@ class Scene:
         if not valid.all():
             np.copyto(values, 0, where=~valid)
         return values, valid
+
+    def corner_fill(self) -> list[float]:
+        """Values that look like undeclared nodata: what a corner has in every band, if that is 0,
+        negative, or the most that the type holds."""
+        if not self.may_have_fill or len(self.names) < 2:
+            return []
+        found = set()
+        for left, top in product((0, self.grid.width - 1), (0, self.grid.height - 1)):
+            values, valid = self.read(Window(left, top, 1, 1))
+            value, limits = values.max(), np.finfo if values.dtype.kind == "f" else np.iinfo
+            if valid.all() and values.min() == value and not 0 < value < limits(values.dtype).max:
+                found.add(value.item())
+        return sorted(found)
 
     def _per_band(
         self, given: PerBand, what: str, stated: Sequence[Sequence[float | None]]

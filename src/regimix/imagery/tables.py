@@ -38,7 +38,11 @@ def of_fields(
         table["overlap"] = fields.overlap
     if labels is not None:
         table["label"] = [None if label is None else str(label) for label in labels]
-        table["held_out"] = names[codes(verdicts.held_out)]
+        held_out, tested = codes(verdicts.held_out), table["label"].where(code > 0)
+        held_out *= tested.duplicated(
+            keep=False
+        ).to_numpy()  # a class's only label cannot be spared
+        table["held_out"] = names[held_out]
 
     if len(empty := fields.ids[code == 0]):
         notes.append(f"{len(empty):,} field(s) are empty, with no pixel of data: {some(empty)}.")

@@ -41,7 +41,7 @@ def read_labels(
         notes += guesses
         labels[fields.find(table["field"], path)] = as_labels(table[column], missing, notes)
         return labels
-    if parcels := Parcels.read(path):
+    if parcels := Parcels.read(path, remedy="Export the one with the labels to its own file."):
         named = as_labels(parcels.column(column), missing, notes)
         if not len(known := np.flatnonzero(pd.notna(named))):
             raise ValueError(f'Column "{column}" of {path} is blank. Choose another with `label`.')
@@ -54,8 +54,17 @@ def read_labels(
     smaller = np.minimum(
         fields.runs.pixels(len(fields))[pairs["field"]], zones.pixels(len(named))[pairs["zone"]]
     )
-    best = pairs[pairs["pixels"] > smaller / 2].drop_duplicates("field")
-    labels[best["field"]] = named[best["zone"]]
+    pairs = pairs[pairs["pixels"] > smaller / 2]
+    codes, distinct = pd.factorize(named)
+    votes = pairs.assign(code=codes[pairs["zone"]]).groupby(["field", "code"])["pixels"].sum()
+    most = votes[votes == votes.groupby("field").transform("max")].reset_index()
+    best = most.drop_duplicates("field", keep=False)
+    labels[best["field"]] = np.array([*distinct, None], object)[best["code"]]
+    if len(torn := fields.ids[np.flatnonzero(np.bincount(votes.reset_index()["field"]) > 1)]):
+        notes.append(
+            f"{path.name} gives several labels to {len(torn):,} field(s): {some(torn)}. Each takes "
+            "the one with the most pixels, or none in a tie."
+        )
     notes.append(f"{path.name} labels {pd.notna(labels).sum():,} of the {len(fields):,} fields.")
     if lost := set(named[pd.notna(named)]) - set(labels):
         notes.append(f"No field lies well within {some(sorted(map(str, lost)))}.")
@@ -70,7 +79,7 @@ def as_labels(column: pd.Series, missing: Sequence[str], notes: list[str]) -> Ar
 
 
 def _overlaps(fields: Runs, zones: Runs, scene: Scene, threads: Threads) -> pd.DataFrame:
-    """The pixels that each field shares with each zone, most first."""
+    """The pixels that each field shares with each zone."""
 
     def count(window: Window) -> pd.Series:
         field, zone = fields.paint(window), zones.paint(window)
@@ -78,4 +87,4 @@ def _overlaps(fields: Runs, zones: Runs, scene: Scene, threads: Threads) -> pd.D
         return pd.DataFrame({"field": field[both], "zone": zone[both]}).value_counts()
 
     counts = pd.concat(threads.map(count, scene.windows())).groupby(["field", "zone"]).sum()
-    return counts.sort_values(ascending=False, kind="stable").reset_index(name="pixels")
+    return counts.reset_index(name="pixels")
