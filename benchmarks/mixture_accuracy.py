@@ -86,8 +86,7 @@ def tenth(truth, stratified, rng):
 
 
 def with_labels(statistics, truth, chosen):
-    labels, n_labelled = np.where(chosen, truth, np.nan), len(np.unique(truth[chosen]))
-    fit = rx.fit_mixture(statistics, classes=n_labelled, labels=labels)
+    fit = rx.fit_mixture(statistics, labels=np.where(chosen, truth, np.nan))
     tested, training = ~chosen & (truth >= 0), (statistics.mean[chosen], truth[chosen])
 
     def accuracy(peer):
