@@ -126,12 +126,13 @@ class Family(ABC):
         return cls(**{key: value for key, value in description.items() if key != "family"})
 
     def pick(self, columns: list[Column]) -> list[Column]:
-        """This family's columns, out of all the data's."""
+        """This family's columns, out of all the data's. A count in a row of no size is missing."""
         self._accepted(columns[0].sizes)
         if self.columns is not None:
-            return select(columns, self.columns)
+            columns = select(columns, self.columns)
         require_columns(self.name, columns, self.n_columns)
-        return columns
+        takes = (part.takes for part in self.parts() for _ in range(part.n_columns))
+        return [_where_sized(*pair) for pair in zip(columns, takes, strict=True)]
 
     def data_terms(self, columns: Sequence[Array] | Floats) -> Floats:
         """The part of each row's log density that holds no parameter. Passes leave it out."""
@@ -250,6 +251,13 @@ def thinned_then_whole(columns: list[Array]) -> list[list[Array]]:
     """A rough fit seldom needs every row: try it on a few thousand first."""
     stride = len(columns[0]) // 4096 + 1
     return [[column[::step] for column in columns] for step in sorted({stride, 1}, reverse=True)]
+
+
+def _where_sized(column: Column, size: str | None) -> Column:
+    if size not in column.sizes or column.sizes[size].all():
+        return column
+    y = column.numbers().values
+    return replace(column, values=np.where((y == 0) & (column.sizes[size] == 0), np.nan, y))
 
 
 def _letters(name: str) -> str:
