@@ -31,7 +31,9 @@ class Covariates:
         columns = {}
         for name, formula in {i.name: f for f in formulas for i in parsed(f).inputs}.items():
             if name in offered:
-                found[name] = column_of(data[offered[name]], name)
+                own, found[name] = found.get(name), column_of(data[offered[name]], name)
+                if own is not None:
+                    _require_same(found[name], own)
             if name not in found:
                 hint = "Pass a frame that has it as `data=`."
                 raise ValueError(
@@ -180,6 +182,18 @@ def _require_aligned(column: Column, first: Column) -> None:
         )
     if not (column.index is None or first.index is None or column.index.equals(first.index)):
         raise ValueError("`data=` and the observations have different indexes. Align them first.")
+
+
+def _require_same(column: Column, observed: Column) -> None:
+    """`np.log(frame.y)` is still called y, and a forecast would feed it back in place of y."""
+    _require_aligned(column, observed)
+    rows = np.flatnonzero(pd.notna(column.values) & pd.notna(observed.values))
+    if (differ := column.values[rows] != observed.values[rows]).any():
+        raise ValueError(
+            f"{column.title} differs between `data=` and the observations, first in "
+            f"{column.place(rows[differ.argmax()])}, so a formula could mean either. Give the "
+            "observations a name of their own, or drop that column from `data=`."
+        )
 
 
 def _typed(column: Column, rows: Integers) -> pd.Series:
