@@ -51,7 +51,7 @@ def test_residuals_are_one_step_ahead():
 
 def test_a_forecast_is_the_prediction_for_unseen_rows():
     fit, frame = fitted(), FRAME.assign(id=FRAME.index // 250)
-    found = fit.forecast(8, frame.y, data=frame, sequences=frame.id, future_data=NEW)
+    found = fit.forecast(8, frame.y, data=frame, sequences=frame.id, future_data=NEW[["x", "z"]])
     for number, past in frame.groupby("id"):
         rows = pd.concat([past, NEW.assign(y=np.nan, id=number)])
         predicted = plain.forward(fit.params, rows, "normal")[1][-8:]

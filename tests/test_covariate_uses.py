@@ -127,7 +127,8 @@ def test_the_commands_carry_covariates_from_fit_to_forecast(command):
         pd.read_csv("rows.csv"),
         {"transition": "~ x", "mean": "~ kind + wet + t + lag(y)"},
     )
-    frame[:3].drop(columns="y").to_csv("next.csv", index=False)
+    plan = frame[:3].drop(columns="y").assign(t=frame.t[:3] + len(frame))
+    plan.to_csv("next.csv", index=False)
     fit = rx.fit_hmm(frame.y, "normal", 2, data=frame, formulas=formulas)
     given = " ".join(f"--formula '{name} {text}'" for name, text in formulas.items())
     line = f"hmm rows.csv --column y --time t --family normal --states 2 {given} --save fit.json"
@@ -135,14 +136,13 @@ def test_the_commands_carry_covariates_from_fit_to_forecast(command):
     assert found["params"]["mean[1,kind[T.b]]"]["se"] == pytest.approx(fit.se["mean[1,kind[T.b]]"])
     assert "What depends on kind" in Path("fit.html").read_text()
     assert "left out" not in Path("fit.html").read_text()
+    assert "Forecast, with 95% intervals" in Path("fit.html").read_text()
 
     assert table(command("decode fit.json rows.csv")).state.tolist() == fit.decode().tolist()
     forecast = table(command("forecast fit.json rows.csv --steps 3 --future-data next.csv"))
-    assert forecast["mean"].to_numpy() == pytest.approx(
-        fit.forecast(3, future_data=frame[:3])["mean"]
-    )
+    assert forecast["mean"].to_numpy() == pytest.approx(fit.forecast(3, future_data=plan)["mean"])
     drawn = table(command("simulate fit.json --data next.csv"))
-    assert drawn.y.to_numpy() == pytest.approx(fit.model.simulate(3, data=frame[:3])[0])
+    assert drawn.y.to_numpy() == pytest.approx(fit.model.simulate(3, data=plan)[0])
     assert "--future-data" in command("forecast fit.json rows.csv", status=2)
     assert "--data" in command("simulate fit.json -n 5", status=2)
 

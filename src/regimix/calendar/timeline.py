@@ -68,6 +68,17 @@ class Timeline:
         ahead = np.tile(np.arange(1, steps + 1), len(last))
         return self.step.after(last.repeat(steps), ahead, self.times[-24:]).rename(last.name)
 
+    def unexpected(self, times: pd.Index, steps: int) -> Flags:
+        """Which of `times` are not the `future` ones, where those are known."""
+        if (future := self.future(steps + 1)) is None:
+            return np.zeros(len(times), dtype=bool)
+        given, grid = (clock.wall_clock(x).to_numpy() for x in (times, future))
+        grid = grid.reshape(-1, steps + 1)
+        if given.dtype.kind.replace("i", "f") != grid.dtype.kind.replace("i", "f"):
+            return np.ones(len(times), dtype=bool)
+        error = abs(given.reshape(-1, steps) - grid[:, :-1])
+        return (error > SLACK * abs(np.diff(grid))).ravel()
+
     @cached_property
     def _latest(self) -> Integers:
         assert self.slots is not None

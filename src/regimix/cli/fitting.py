@@ -160,7 +160,7 @@ class Delivery:
         missing: Sequence[str],
         facts: dict[str, Any] | None = None,
         sections: Sequence[str] = (),
-        steps: int | None = None,
+        **forecast: Any,
     ) -> None:
         """Write the files and show the fit, with more `facts` in JSON or `sections` in text."""
         fit = replace(fit, missing_codes=tuple(missing))
@@ -176,7 +176,7 @@ class Delivery:
                         self.report,
                         level=self.level,
                         method=self.interval,
-                        steps=steps,
+                        **forecast,
                     )
                 jobs.callback(self._show, shown, facts or {}, sections)
             finally:

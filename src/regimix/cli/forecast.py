@@ -54,7 +54,7 @@ def forecast(
     roles = {"sequence": sequence, "time": time, "trials": trials, "exposure": exposure}
     _, data = series.read_as_fitted(fit, file, column, reading, (), step, **roles)
 
-    future["future_data"] = formulas.read(future_data, fit, reading)
+    future["future_data"] = formulas.read_future(future_data, fit, reading)
     predictive = fit.predictive(steps, data, draws=draws, seed=seed, threads=threads, **future)
     made = dict(predictive.table(level).items())
     for name in data.names if quantile else ():

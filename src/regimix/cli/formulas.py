@@ -11,7 +11,7 @@ from . import options
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..fitting import Fit
+    from ..fitting import Fit, HMMFit
 
 Formulas = Annotated[
     list[str] | None,
@@ -51,6 +51,19 @@ def of_fit(fit: "Fit") -> Kinds:
         name: known.values if any(isinstance(x, str) for x in known.values) else None
         for name, known in variables
     }
+
+
+def read_future(path: Path | None, fit: "HMMFit", reading: options.Reading) -> Any:
+    """The covariates of a forecast's steps, with any ids and times that they are given for."""
+    from .reading import read_table
+
+    if not (path and (kinds := of_fit(fit))):
+        return None
+    ids, time = (None if n is None else str(n) for n in (fit.sequence_column, fit.time_column))
+    table = read_table(path, [], reading, ids=ids, time=time, covariates=kinds, optional=True)
+    assert table.data is not None
+    labels = {x.name: x for x in (table.ids, table.times) if x is not None}
+    return labels | dict(table.data.items())
 
 
 def read(path: Path | None, fit: "Fit", reading: options.Reading) -> "pd.DataFrame | None":

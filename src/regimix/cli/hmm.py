@@ -109,12 +109,11 @@ def hmm(
         if check:
             parts["check"] = analysis.check(fit, seed, threads)
         if forecast:
-            future |= {"draws": draws, "seed": seed, "threads": threads}
-            future["future_data"] = formulas.read(future_data, fit, reading)
-            parts["forecast"] = analysis.forecast(fit, as_json, forecast, level, **future)
+            future["future_data"] = formulas.read_future(future_data, fit, reading)
+            asked = {"draws": draws, "seed": seed, "threads": threads, **future}
+            parts["forecast"] = analysis.forecast(fit, as_json, forecast, level, **asked)
     finally:  # a forecast that is refused does not cost the fit
         facts = {"block": fit.block, "states": fit.model.n_states, "step": fit.step}
         facts |= {name: data for name, (data, _) in parts.items()}
-        delivery.deliver(
-            fit, reading.missing, facts, [text for _, text in parts.values()], forecast
-        )
+        sections = [text for _, text in parts.values()]
+        delivery.deliver(fit, reading.missing, facts, sections, steps=forecast, **future)

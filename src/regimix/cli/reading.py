@@ -42,10 +42,12 @@ def read_table(
     numbers: Mapping[str, str | None] | None = None,
     keep: Sequence[str] = (),
     covariates: Mapping[str, Sequence[Hashable] | None] | None = None,
+    optional: bool = False,
 ) -> Table:
     """Read the columns that are named, and print a note for each guess.
 
     Each of the `covariates` has its levels if it is known to hold labels, and otherwise None.
+    If they are `optional`, the file may lack the `ids` and the `time`.
     """
     kinds = covariates or {}
     names = [column.name for column in wanted if column.name is not None]
@@ -63,6 +65,7 @@ def read_table(
         labels=[name for name in [*asked, *filter(kinds.get, kinds)] if name not in numeric],
         either=list(kinds),
         copied=keep,
+        optional=[name for name in (ids, time) if optional and name and name not in kinds],
         only=None if names or not wanted else "labels" if wanted[0].categorical else "numbers",
         skip_empty_rows=bool(ids or time),  # a time step would have its id and its time
         decimal=reading.decimal,
@@ -71,6 +74,7 @@ def read_table(
         encoding=reading.encoding,
         separator=reading.separator,
     )
+    ids, time = (name if name in frame else None for name in (ids, time))
     y = frame[names or frame.columns[: len(wanted)]].copy()
     for name, column in zip(y, wanted, strict=True):
         if column.categorical:

@@ -26,6 +26,7 @@ def read_columns(
     labels: Sequence[str] = (),
     either: Sequence[str] = (),
     copied: Sequence[str] = (),
+    optional: Sequence[str] = (),
     only: Literal["numbers", "labels"] | None = None,
     skip_empty_rows: bool = False,
     decimal: str | None = None,
@@ -39,8 +40,9 @@ def read_columns(
     `numbers` are float64 and `labels` are text; both have NaN for missing values. A column of
     `either` kind is numbers if most of its cells are. With `only`, the
     file's one other column is read as that kind and comes first in the frame. `copied` are further
-    labels, which have no bearing on how the rest is read. A row of empty cells is missing values,
-    unless `skip_empty_rows`. The other arguments are the commands' options of those names.
+    labels, which have no bearing on how the rest is read. Labels that are `optional` may be absent.
+    A row of empty cells is missing values, unless `skip_empty_rows`.
+    The other arguments are the commands' options of those names.
     The path `-` is standard input. Any fault in the file raises a ValueError.
     """
     if decimal not in (None, ".", ","):
@@ -52,9 +54,11 @@ def read_columns(
     labels = [*labels, *either]
     copied = [name for name in copied if name not in (*numbers, *labels)]
     labels = [*labels, *copied]
-    named = [*numbers, *labels]
+    named = [name for name in (*numbers, *labels) if name not in optional]
     source = _source(data := _load(path), named, sheet, encoding, separator, notes)
     header = find_header(source.top, named)
+    labels = [name for name in labels if name in named or header.has([name])]
+    named = [*numbers, *labels]
     other = [header.only_other(named)] if only else []
     numbers = list(dict.fromkeys([*other, *numbers] if only == "numbers" else numbers))
     labels = list(dict.fromkeys([*other, *labels] if only == "labels" else labels))

@@ -150,6 +150,13 @@ class HiddenChain:
         sizes = horizon.future_sizes(
             horizon.usual_sizes(series), steps * n_sequences, steps, **future
         )
+        horizon.require_in_order(
+            series,
+            steps,
+            future_data=future_data if self.designs else None,
+            future_trials=future_trials,
+            future_exposure=future_exposure,
+        )
         filtered = np.exp([states.last_filtered(passes, m._batch())[0] for m in models])
         rows = horizon.future_index(series, steps), series.names, sizes
         if (window := self._window(series)) is None:

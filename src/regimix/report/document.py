@@ -25,20 +25,24 @@ def write(
     level: float = 0.95,
     method: Any = "auto",
     steps: int | None = None,
+    **future: Any,
 ) -> None:
     """Write the report, whole or not at all. A loaded fit's lacks what needs the data.
 
-    `level` and `method` are those of the intervals. `steps` is the length of the forecast.
+    `level` and `method` are those of the intervals. `steps` is the length of the forecast, which
+    takes any `future_data`, `future_trials` and `future_exposure`.
     """
-    parts = sections(fit, level=level, method=method, steps=steps)
+    parts = sections(fit, level=level, method=method, steps=steps, **future)
     page.write(path, fit.model.title, *parts, markup.tag("footer", f"regimix {__version__}"))
 
 
 def sections(
-    fit: Fit, *, level: float = 0.95, method: Any = "auto", steps: int | None = None
+    fit: Fit, *, level: float = 0.95, method: Any = "auto", steps: int | None = None, **future: Any
 ) -> list[Html]:
     """The report's parts, to put in a page of your own."""
     require_fit(fit)
+    for name in future.keys() - {"future_data", "future_trials", "future_exposure"}:
+        raise TypeError(f"A report has no option {name!r}.")
     steps = None if steps is None else whole_number(steps, "steps")
     parts = [page.notices(fit.warnings, fit.notes), markup.overview(fit, level, method)]
     with matplotlib.style.context("default"):  # the page is white, whatever the user's own style
@@ -46,7 +50,7 @@ def sections(
         if isinstance(fit, MixtureFit):
             common = mixture.around(common, fit)
         elif isinstance(fit, HMMFit) and fit.data is not None:
-            common = series.around(common, fit, level, steps)
+            common = series.around(common, fit, level, steps, future)
         elif isinstance(fit, MMPPFit) and fit.data is not None:
             common = events.around(common, fit)
     if fit.data is None:

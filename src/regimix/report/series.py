@@ -19,12 +19,14 @@ KEY = (
 _MOST_STAYS = 300
 
 
-def around(estimates: list[Html], fit: HMMFit, level: float, steps: int | None) -> list[Html]:
+def around(
+    estimates: list[Html], fit: HMMFit, level: float, steps: int | None, future: dict[str, Any]
+) -> list[Html]:
     sections = [figures.optional("Regimes", _regimes(fit)), *estimates, figures.densities(fit)]
     sections.append(figures.optional("Residual check", residuals(fit)))
     if steps or series_of(fit).ids is None:
         steps = steps or min(len(series_of(fit)) // 10 + 1, 30)
-        sections.append(figures.optional("Forecast", _forecast(fit, level, steps)))
+        sections.append(figures.optional("Forecast", _forecast(fit, level, steps, future)))
     return sections
 
 
@@ -68,11 +70,11 @@ def residuals(fit: HMMFit | MMPPFit) -> Iterator[Html]:
     yield from figures.by_column(fit, draw)
 
 
-def _forecast(fit: HMMFit, level: float, steps: int) -> Iterator[Html]:
+def _forecast(fit: HMMFit, level: float, steps: int, future: dict[str, Any]) -> Iterator[Html]:
     def draw(column: Any, name: str) -> Html:
         caption = f"The forecast of {name}, which takes the estimates as known."
-        return figures.drawn(caption, plots.forecast, fit, steps, column)
+        return figures.drawn(caption, plots.forecast, fit, steps, column, **future)
 
     yield from figures.by_column(fit, draw)
-    table = fit.forecast(steps, level=level)
+    table = fit.forecast(steps, level=level, **future)
     yield page.table(table, caption=f"Forecast, with {level * 100:g}% intervals", most_open=0)
