@@ -95,3 +95,13 @@ def test_rows_of_no_exposure_neither_count_nor_have_residuals(formulas):
     fit = rx.fit_hmm(PAST.n * is_open, "poisson", 1, **rows)
     assert fit.n == rx.fit_mixture(PAST.n * is_open, "poisson", 1, **rows).n == 150
     assert fit.residuals().notna().tolist() == is_open.astype(bool).tolist()
+
+
+def test_truth_values_mean_the_same_in_a_forecast_as_in_the_fit():
+    frame = PAST.assign(a=PAST.x > 0, b=PAST.shop == "q")
+    formulas = {"rate": "~ a + I(~b) + I(a + b)"}
+    fit = rx.fit_hmm(frame.n, "poisson", 1, data=frame, formulas=formulas)
+    means = frame.groupby(["a", "b"], as_index=False).n.mean()
+    for plan in (means, means.astype(float)):
+        assert fit.forecast(4, future_data=plan)["mean"].tolist() == pytest.approx(means.n.tolist())
+    assert fit.effects("a").index.get_level_values("a").tolist() == [False, True]

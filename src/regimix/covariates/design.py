@@ -152,6 +152,12 @@ class Design:
         from formulaic.errors import FormulaicError
         from formulaic.materializers import PandasMaterializer
 
+        # Truth values may come back as 0 and 1, on which +, & and ~ would mean something else.
+        flags = {name for name, known in self.variables.items() if isinstance(known.typical, bool)}
+        inputs = {
+            one: x.astype(bool) if one.name in flags and x.isin([0, 1, False, True]).all() else x
+            for one, x in inputs.items()
+        }
         factors = {name for name, variable in self.variables.items() if variable.has_levels}
         if bare := {one for one in inputs if one.name in factors and one.term in self.levels}:
             inputs = {one: x.astype("category") if one in bare else x for one, x in inputs.items()}
@@ -195,7 +201,7 @@ def _factor(values: Any, *arguments: Any, **options: Any) -> Any:
 
 
 def _variable(x: pd.Series, is_factor: bool) -> Variable:
-    if x.dtype.kind not in "biuf" or (is_factor and x.nunique() <= MOST_TERMS):
+    if x.dtype.kind not in "iuf" or (is_factor and x.nunique() <= MOST_TERMS):
         counts = x.value_counts(sort=False)
         return Variable(_plain(counts.idxmax()), _plain(pd.Categorical(x).categories), True)
     low, median, high = np.quantile(x.to_numpy(float), [0, 0.5, 1], method="lower").tolist()
