@@ -166,3 +166,36 @@ def test_half_months_are_not_taken_for_two_weeks():
 def test_a_time_far_from_all_others_is_pointed_out():
     assert "9999 (row 91)" in read(np.ones(91), time=[*KEPT, 9999]).warnings[0]
     assert not read(np.ones(180), time=[*KEPT, *KEPT + 999]).warnings
+
+
+ONE_STATE = rx.HMM(rx.Poisson([3]), [[1]])
+
+
+@pytest.mark.parametrize(
+    ("layout", "step"), [("%Y%m%d%H", "h"), ("%Y%m%d%H%M", "15min"), ("%Y%m%d%H%M%S", "20s")]
+)
+def test_digits_with_a_time_of_day_are_dates(layout, step):
+    times = pd.date_range("2023-12-31 23:00", periods=301, freq=step)
+    digits = times[:-1].strftime(layout).astype(np.int64)
+    assert ONE_STATE.forecast(np.ones(300), time=digits).index[0] == times[-1]
+    seconds = 1_801_010_100 + 3600 * np.arange(301)
+    assert ONE_STATE.forecast(np.ones(300), time=seconds[:-1]).index[0] == seconds[-1]
+
+
+@pytest.mark.parametrize(
+    ("noun", "scale", "count"),
+    [("quarter", 10, 4), ("week", 100, 52), ("day", 1000, 365), ("month", 100, 12)],
+)
+def test_a_year_and_its_part_in_one_number_are_not_taken_for_gaps(noun, scale, count):
+    codes = np.add.outer(np.array([2017, 2018]) * scale, np.arange(1, count + 1)).ravel()
+    codes, y = codes / scale if noun == "month" else codes, np.ones(len(codes))
+    with pytest.raises(ValueError, match=f"a year and a {noun}"):
+        ONE_STATE.regimes(y, time=codes)
+    assert ONE_STATE.regimes(y, time=codes, step="row").steps.item() == len(y)
+
+
+def test_an_index_of_dates_as_text_gives_the_times():
+    y = pd.Series(1, ["2024-01-07", "2024-01-06", "2024-01-04", "2024-01-03"])
+    assert ONE_STATE.regimes(y).steps.item() == 5
+    assert ONE_STATE.forecast(y).index[0] == pd.Timestamp("2024-01-08")
+    assert ONE_STATE.regimes(y.rename({"2024-01-04": "total"})).steps.item() == 4

@@ -13,6 +13,8 @@ SLACK = 0.25  # of a step: months differ in length, clocks drift, and holidays s
 _BIAS = 0.05
 _MOST_ODD = 0.1  # the share of intervals that may miss even that, in times that still have a step
 _SKIPS_PER_ROW, _SKIPS_BESIDES = 20, 10_000  # more than this is a wrong date, or several series
+# What may follow a year in one number: its place value, and how far it counts.
+_CODES = {"quarter": (10, 4), "week": (100, 53), "day": (1000, 366), "month": (100, 12)}
 _CONSECUTIVE = 'pass step="row" if each row simply follows the one before'
 
 
@@ -38,6 +40,8 @@ class Spacing:
         lengths = np.where(self.inside, step.between(self.times), 1.0)
         if (lengths == 1).all():
             return step, None
+        if not given and self.times.dtype.kind in "if":
+            self._refuse_codes()
         whole = np.maximum(np.rint(lengths), 1)
         # Errors that add up, as from two weeks for half a month, are no accident of the clock.
         biased = abs((lengths - whole).sum()) > _BIAS * whole.sum() + self._n_sequences
@@ -61,6 +65,25 @@ class Spacing:
     @property
     def _n_sequences(self) -> int:
         return 1 + int(np.count_nonzero(~self.inside))
+
+    def _refuse_codes(self) -> None:
+        """From 201552 to 201601 is one week, and from 2015.12 to 2016.01 is one month."""
+        values = self.times.to_numpy()
+        for noun, (scale, most) in _CODES.items():
+            year, part = np.divmod(np.round(values * (scale if noun == "month" else 1), 6), scale)
+            is_code = (
+                (year >= 1700) & (year < 2200) & (part >= 1) & (part <= most) & (part % 1 == 0)
+            )
+            if (
+                is_code.all()
+                and np.ptp(part)
+                and (turns := (np.diff(year) > 0) & self.inside).any()
+            ):
+                raise ValueError(
+                    f"The times look like a year and a {noun}, which do not count up evenly: see "
+                    f"{self._ends(turns.argmax())}. Give dates, or {_CONSECUTIVE}. If they are "
+                    "plain numbers, give `step`."
+                )
 
     def _places(self, step: Step, lengths: Floats) -> Integers | None:
         skipped, longest = float(lengths.sum()) - len(lengths), lengths.argmax()

@@ -1,5 +1,6 @@
 """Find each row's time, as a pandas index of dates, periods, durations or numbers."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 from ..data import Column
 
 _TEMPORAL = ("date", "datetime", "datetime64", "period", "timedelta", "timedelta64")
+_ISO = r"\d{4}-(0[1-9]|1[0-2])(-\d\d([ T]\d\d:.*)?)?"
+_DIGITS = "%Y%m%d%H%M%S"
 _ADVICE = "Give each row a date such as 2024-01-31, or a number."
 
 
@@ -33,9 +36,16 @@ def read_times(time: Any, data: Column) -> pd.Index | None:
 def index_times(index: Any) -> pd.Index | None:
     """An index of dates, periods or durations, or its only such level."""
     if isinstance(index, pd.MultiIndex):
-        found = [k for k, level in enumerate(index.levels) if level.inferred_type in _TEMPORAL]
+        found = [k for k, level in enumerate(index.levels) if _is_temporal(level)]
         return index.get_level_values(found[0]) if len(found) == 1 else None
-    return index if isinstance(index, pd.Index) and index.inferred_type in _TEMPORAL else None
+    return index if isinstance(index, pd.Index) and _is_temporal(index) else None
+
+
+def _is_temporal(index: pd.Index) -> bool:
+    """Dates that were read as text count too."""
+    if index.inferred_type == "string" and len(index) and re.fullmatch(_ISO, str(index[0])):
+        return bool(index.dropna().str.fullmatch(_ISO).all())
+    return index.inferred_type in _TEMPORAL
 
 
 def _as_index(time: Any) -> pd.Index:
@@ -83,9 +93,13 @@ def _numbers(times: pd.Index, data: Column) -> pd.Index:
         if (values % 1).any() or abs(values).max() > 2**53:
             return times.astype(float)
     times = times.astype(np.int64)
-    for scale, layout in ((100, "%Y%m"), (10_000, "%Y%m%d")):
-        if 1700 * scale < times.min() and times.max() < 2200 * scale:
-            dates = pd.to_datetime(times.astype(str), format=layout, errors="coerce")
-            if not dates.hasnans:
-                return dates.to_period("M") if scale == 100 else dates
+    for n_digits in range(2, 11, 2):  # after the year
+        if 1700 * 10**n_digits < times.min() and times.max() < 2200 * 10**n_digits:
+            # A few rows first, which spares reading all of a long series of Unix seconds.
+            for part in (times[:: len(times) // 100 + 1], times):
+                layout = _DIGITS[: n_digits + 2]
+                dates = pd.to_datetime(part.astype(str), format=layout, errors="coerce")
+                if dates.hasnans:
+                    return times
+            return dates.to_period("M") if n_digits == 2 else dates
     return times
