@@ -112,3 +112,12 @@ def test_groups_of_one_to_100_000_rows(name):
 def test_sizes_past_the_limits_are_refused(y, name, order, fit):
     with pytest.raises(ValueError, match="limit"):
         fit(y, name, order)
+
+
+@both_models
+@pytest.mark.parametrize(
+    ("name", "scale"), [("normal", 1e-160), ("gamma", 1e160), ("mvnormal", 1e-100)]
+)
+def test_units_too_far_out_for_doubles_are_refused(name, scale, fit):
+    with pytest.raises(ValueError, match="Change its units"):
+        fit(drawn(name, 50)[0] * scale, name, 2)

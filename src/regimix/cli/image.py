@@ -110,13 +110,16 @@ def image(
 
     try:
         from ..imagery import Scene, map_fields
+        from ..imagery.result import OUTPUTS
     except ModuleNotFoundError as error:
         raise ValueError(str(error)) from None
 
     delivery = fitting.Delivery(level, "wald", save, report, as_json)
     delivery.check(*bands, *mask or (), fields, training, reference, model)
     output.check_folder(out, ["classes.tif"])
-    for copy in (save, report):
+    for copy, own in ((save, "model.json"), (report, "report.html")):
+        others = {*OUTPUTS.split(), "sample.csv"} - {own}
+        output.check_distinct(copy, *(out / name for name in others))
         if copy is not None and copy.is_file() and not overwrite:
             raise ValueError(f"{copy} exists. Choose another name, or pass --overwrite.")
     masking: dict[str, Any] = {"masks": mask, "mask_values": mask_value, "mask_bits": mask_bit}

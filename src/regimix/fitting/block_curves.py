@@ -80,10 +80,12 @@ def block_widths(
 
 def _chart(source: Any, n: int | None, seed: int) -> Any:
     """Around the model itself, with the expected information on `n` rows."""
+    model = source.model if isinstance(source, HMMFit) else source
+    if isinstance(model, HMM) and model.designs:
+        raise ValueError("These curves need blocks that are alike. Use a model with no formulas.")
     if isinstance(source, HMMFit) and n is None:
         source._uncertainty.require_errors()
         return source._uncertainty.checked_chart("Comparing block lengths")
-    model = source.model if isinstance(source, HMMFit) else source
     if not isinstance(model, HMM) or n is None:
         raise ValueError("Pass a fit of a hidden Markov model, or a model and its rows `n`.")
     layout, rng = HMM(model.emission, model.transition).layout, np.random.default_rng(seed)

@@ -57,6 +57,8 @@ def fit_custom(
     model = build(**dict(zip(start, phi.tolist(), strict=True)))
     if not isinstance(model, HMM):
         raise ValueError(f"`build` must return an HMM, not {type(model).__name__}.")
+    if model.designs:
+        raise ValueError("`build` must give a model with no formulas. Fit those by `fit_hmm`.")
     structure.require_stationary(model.layout, block)
     columns = options.held(as_columns(y, trials, exposure))
     options.emission_form(None, None, model, columns, None)

@@ -87,7 +87,8 @@ def fit_hmm(
     )
     orders = selection.orders(states, "states")
     if orders and (block is not None or start is not None):
-        raise ValueError("To compare numbers of states by BIC, leave out `block` and `start`.")
+        extra = "start" if block is None else "block"
+        raise ValueError(f"To compare numbers of states by BIC, leave out `{extra}`.")
     columns = options.held(as_columns(y, trials, exposure))
     start = options.adapted_start(start, covariance)
     form, most = options.emission_form(

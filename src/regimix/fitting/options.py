@@ -50,6 +50,17 @@ def require_tractable(form: Family, n_states: int, driving: Design | None = None
         )
 
 
+def require_scale(column: Column, squared: bool) -> None:
+    """Information goes as a parameter's inverse square, and a covariance as the data's square."""
+    sizes = abs(column.values[:: len(column.values) // 4096 + 1].astype(float))
+    size, limit = sizes.max(initial=0.0, where=sizes < np.inf), 1e70 if squared else 1e140
+    if size and not 1 / limit < size < limit:
+        raise ValueError(
+            f"{column.title} has values of about {size:.0e}, past the limits of {1 / limit:.0e} "
+            f"and {limit:.0e}. Change its units."
+        )
+
+
 def adapted_start(start: Any, covariance: str | None) -> HMM | None:
     """`start`, with its covariance matrices in the form asked for."""
     if start is not None and not isinstance(start, HMM):
@@ -115,6 +126,8 @@ def pooled_family(family: Any, columns: list[Column], covariance: str | None) ->
     for column in columns:
         if pd.isna(column.values[:1]).all() and pd.isna(column.values).all():
             raise ValueError(f"{column.title} has no observed value. Check how it was read.")
+        if family != "categorical" and column.values.dtype.kind == "f":
+            require_scale(column, squared=family == "mvnormal")
     if family == "mvnormal":
         return MVNormal.pooled(columns, diagonal=covariance in _DIAGONAL)
     return Family.named(family).pooled(columns)

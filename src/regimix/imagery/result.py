@@ -22,7 +22,7 @@ from .grid import Grid
 from .rasters import quietly
 from .reference import is_filled_in
 
-_OUTPUTS = "classes.tif areas.csv fields.csv model.json report.html fields.gpkg segments.tif"
+OUTPUTS = "classes.tif areas.csv fields.csv model.json report.html fields.gpkg segments.tif"
 _COLUMNS = {"hectares": "{:,.1f}", "share": "{:.1%}", "pixels": "{:,}", "fields": "{:,}"}
 FORMATS = _COLUMNS | dict.fromkeys(["estimate", "se", "lower", "upper"], "{:,.1f}")
 
@@ -88,7 +88,7 @@ class FieldMap:
             self.fit.save(draft / "model.json")
             report.write(self, draft / "report.html")
             job.result()
-            stale = set(_OUTPUTS.split()) - set(os.listdir(draft))
+            stale = set(OUTPUTS.split()) - set(os.listdir(draft))
         for name in stale:  # an earlier map's, which would contradict this one
             Path(folder, name).unlink(missing_ok=True)
 
@@ -97,7 +97,7 @@ def check_free(folder: Path, overwrite: bool, inputs: list[Path], sampling: bool
     """Refuse to lose an input or a filled-in sample, and other files unless told to."""
     if folder.is_file() or not folder.resolve().parent.is_dir():
         raise ValueError(f"{folder} cannot be a folder. Give one in a folder that exists.")
-    for path in (folder / name for name in [*_OUTPUTS.split(), *["sample.csv"] * sampling]):
+    for path in (folder / name for name in [*OUTPUTS.split(), *["sample.csv"] * sampling]):
         if not path.exists():
             continue
         if any(source.exists() and path.samefile(source) for source in inputs):

@@ -32,9 +32,9 @@ def pooled_form(family: Any, data: Grouped, covariance: str | None, notes: list[
         family = _default(data, notes)
     kind = Family.named(family) if isinstance(family, str) else None
     if kind is FieldEffect and data.statistics is not None:
-        return pooled_field_effect(data.statistics, covariance)
+        return pooled_field_effect(_in_range(data.statistics), covariance)
     if kind is MVNormal and data.statistics is not None and not data.n_values_left_out:
-        return pooled_normal(data.statistics, covariance in _DIAGONAL)
+        return pooled_normal(_in_range(data.statistics), covariance in _DIAGONAL)
     if data.given is not None:
         return _from_statistics(kind, data.given)
     return options.pooled_family(family, data.columns, covariance)
@@ -115,3 +115,10 @@ def _from_statistics(kind: type[Family] | None, statistics: GroupStatistics) -> 
     values = np.vstack([statistics.mean, statistics.mean + reach])
     values = np.where((values > 0) & (kind is Poisson), np.ceil(values), values)
     return kind.pooled([Column(None, column) for column in values.T])
+
+
+def _in_range(statistics: GroupStatistics) -> GroupStatistics:
+    for number, means in enumerate(statistics.mean.T):
+        name = statistics.columns[number] if statistics.columns else number
+        options.require_scale(Column(name, means), squared=True)
+    return statistics
