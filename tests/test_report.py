@@ -98,6 +98,14 @@ def test_a_mixture_report(tmp_path):
     assert headings(read(fit.without_data(), tmp_path)[0]) == ["Classes", "Estimates"]
 
 
+def test_a_classs_only_label_is_not_counted_as_wrong(tmp_path):
+    ids = np.arange(400) // 10
+    y = np.random.default_rng(0).normal(9 * (ids % 2))
+    labels = np.where(np.isin(ids, [0, 1, 2, 4]), np.array(["a", "b"], object)[ids % 2], None)
+    fit = rx.fit_mixture(y, "normal", groups=ids, labels=labels)
+    assert "100% right" in read(fit, tmp_path)[0].text
+
+
 def test_what_a_fit_cannot_give_is_left_out_with_the_reason(quakes, tmp_path, monkeypatch):
     quakes.save(tmp_path / "fit.json")
     soup, _ = read(rx.load(tmp_path / "fit.json"), tmp_path)

@@ -33,12 +33,11 @@ def _classes(fit: Any) -> Html:
         what = "mean of each group" if fit.data.has_groups else "rows"
         caption = f"The {what}, by most probable class, in the first two columns."
         parts.append(figures.drawn(caption, plots.groups, fit, width=7.5, height=4.5))
-    if fit.cross_validated is not None:
-        chosen = fit.cross_validated.idxmax(axis=1)
-        caption = (
-            f"{(chosen == fit.labels).mean():.0%} right with the label hidden: labelled groups"
-        )
-        counts = pd.crosstab(fit.labels.to_numpy(), chosen.to_numpy(), rownames=["label"])
+    # A class's only label cannot be hidden.
+    if fit.cross_validated is not None and (tested := fit.labels.duplicated(keep=False)).any():
+        labels, chosen = fit.labels[tested], fit.cross_validated[tested].idxmax(axis=1)
+        caption = f"{(chosen == labels).mean():.0%} right with the label hidden: labelled groups"
+        counts = pd.crosstab(labels.to_numpy(), chosen.to_numpy(), rownames=["label"])
         parts.append(page.table(counts, caption=f"{caption} by the class they got"))
     return page.section("Classes", *parts)
 
@@ -49,8 +48,8 @@ def _on_data(fit: Any) -> Iterator[Html]:
     odd = fit.groups.dropna(subset="outlier").nlargest(_N_ODD, "outlier")
     if len(odd):
         text = (
-            "These lie furthest from their class. The last column is that distance in standard "
-            "deviations: about 1 is typical, and over 3 is odd."
+            "These lie furthest from their class. If the model holds, one in 100 has an outlier "
+            "score above 2, and one in 1,000 above 3."
         )
         formats = {"rows": "{:,.0f}", "probability": "{:.3f}", "outlier": "{:.1f}"}
         title = f"Least typical {'groups' if fit.data.has_groups else 'rows'}"
