@@ -111,6 +111,20 @@ def test_rounded_times(fit, tick):
     assert rounded.check().ok
 
 
+def test_a_few_finer_times_do_not_hide_the_rounding(fit):
+    times = np.floor(TIMES * 4) / 4
+    times[[100, 900]], times[2000] = TIMES[[100, 900]], times[2000] + 1e-4
+    rounded = rx.fit_mmpp(times, 2)
+    assert "rounded to 0.25 " in rounded.notes[-1]
+    assert (abs(rounded.params - fit.params) < 0.7 * fit.se).all()
+
+
+def test_gaps_in_place_of_times_get_a_warning():
+    with pytest.warns(rx.FitWarning, match="cumulative sum"):
+        rx.fit_mmpp(np.diff(TIMES), 1)
+    assert not rx.fit_mmpp(TIMES[::-1], 1, sequences=np.arange(3000) % 2).warnings
+
+
 def test_a_collapse_onto_ties_is_not_called_a_fit():
     fit = quietly(np.floor(TIMES), start=TRUTH, ties="keep")
     assert not fit.converged

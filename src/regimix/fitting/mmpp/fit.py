@@ -139,6 +139,7 @@ def _concluded(
             "The states are not in order of their rates, because `fixed`, `tied` or `initial` fit "
             "far better this way. Check that they refer to the states you meant."
         )
+    fields["warnings"] = [*events.warnings, *fields["warnings"]]
     return MMPPFit(
         **fields,
         n=events.n_observed,

@@ -48,12 +48,12 @@ class Events(Series):
             notes.append(f"{n_ties:,} event(s) have the same time as the one before. ")
             if spreading and (gaps > 0).any():
                 notes[-1] += (
-                    f"Times were taken as rounded to {_spread(gaps):.6g} {unit or 'unit'}(s), the "
-                    'least gap, and placed at random within that. ties="keep" takes them as exact.'
+                    f"Times were taken as rounded to {_spread(gaps):.6g} {unit or 'unit'}(s), "
+                    'and placed at random within that. ties="keep" takes them as exact.'
                 )
             else:
                 notes[-1] += "Each counts as a gap of 0."
-        timeline = replace(series.timeline, notes=tuple(notes))
+        timeline = replace(series.timeline, notes=tuple(notes), warnings=_doubts(series))
         return cls([gaps], timeline, series.resumed, series.source, series.ids, unit)
 
     @property
@@ -117,14 +117,39 @@ def _read(given: Any) -> tuple[Column, pd.Index]:
     return column, times.rename(name)
 
 
+def _doubts(series: Series) -> tuple[str, ...]:
+    """Gaps, counts or marks would pass for times, but they rise and fall at random."""
+    if series.timeline.slots is None or is_stamped(series.times):
+        return ()
+    assert series.times is not None
+    sequence = series.bounds.searchsorted(series.timeline.slots, "right")
+    rows = sequence.argsort(kind="stable")
+    changes = np.diff(series.times.to_numpy()[rows])[np.diff(sequence[rows]) == 0]
+    if min((changes > 0).sum(), (changes < 0).sum()) <= max(len(changes) / 4, _FEW_TIES):
+        return ()
+    return (
+        "The times are in no order, and were sorted. If these numbers are the gaps between events, "
+        "pass their cumulative sum. If they are times, sort them to silence this.",
+    )
+
+
 def _spread(gaps: Floats) -> float:
     """Move each event to a random place in its tick, in place, and return the tick.
 
     Where the rate holds for a tick, that is the law of the unrounded times. The seed is fixed, so
     that every method sees the same events.
     """
-    tick = gaps.min(initial=np.inf, where=gaps > 0)
-    instants = np.concatenate([[0], (gaps[:-1] != 0).cumsum()])
+    tick = _tick(gaps)
+    instants = np.concatenate([[0], (~(gaps[:-1] < tick / 2)).cumsum()])
     places = np.random.default_rng(_SEED).random(len(gaps))
     gaps[:-1] += tick * np.diff(places[np.lexsort((places, instants))])
-    return float(tick)
+    np.abs(gaps, out=gaps)  # a time finer than the tick may pass its neighbour
+    return tick
+
+
+def _tick(gaps: Floats) -> float:
+    """The least gap above 0, unless a few times were recorded more finely than the rest."""
+    positive = np.sort(gaps[gaps > 0])
+    few = min(int((gaps == 0).sum()), len(positive)) // 10
+    is_common = positive[2 * few] <= 1.001 * positive[few]
+    return float(positive[few if is_common else 0])
