@@ -105,3 +105,11 @@ def test_truth_values_mean_the_same_in_a_forecast_as_in_the_fit():
     for plan in (means, means.astype(float)):
         assert fit.forecast(4, future_data=plan)["mean"].tolist() == pytest.approx(means.n.tolist())
     assert fit.effects("a").index.get_level_values("a").tolist() == [False, True]
+
+
+def test_counts_that_feed_on_themselves_say_what_to_write():
+    y = pd.Series(np.random.default_rng(0).poisson(np.resize([3] * 15 + [12] * 5, 200)), name="y")
+    with pytest.raises(ValueError, match="log1p"):
+        rx.fit_hmm(y, "poisson", 1, formulas={"rate": "~ lag(y)"}).forecast(60)
+    tame = rx.fit_hmm(y, "poisson", 1, formulas={"rate": "~ log1p(lag(y))"}).forecast(60)
+    assert tame["mean"].iloc[-1] == pytest.approx(y.mean(), rel=0.2)

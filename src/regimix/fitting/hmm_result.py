@@ -130,7 +130,7 @@ class HMMFit(Fit):
         """`options` for other data, with the fit's own step, trials and exposure by default, and
         its columns of ids and times if `y` or `data` has them."""
         roles = {"sequences": self.sequence_column, "time": self.time_column}
-        for frame in (y, options.get("data")):
+        for frame in (y, options.get("data", {})):
             names = list(getattr(frame, "columns", ()))
             options = {role: frame[name] for role, name in roles.items() if name in names} | options
         options = {name: value for name, value in options.items() if value is not None}

@@ -3,7 +3,8 @@
 Where a formula reads earlier observations, those are drawn a step at a time.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +24,20 @@ _MOST_CELLS = 1 << 21  # paths x states x a forecast's rows
 _MOST_DRAWN_SINGLY = 100_000
 
 
+@contextmanager
+def _refusing_runaways() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        if "too large" not in str(error):  # NumPy's words for a mean count past 1e19
+            raise
+        raise ValueError(
+            "The drawn counts grow without bound. A formula gives the log of their mean, so write "
+            "log1p(lag(y)) in place of lag(y)."
+        ) from None
+
+
+@_refusing_runaways()
 def forecast(
     models: Sequence["HiddenChain"],
     filtered: Floats,
@@ -94,6 +109,7 @@ def simulate(
     return model.emission.sample(path, rng, **sizes, **terms), path
 
 
+@_refusing_runaways()
 def _row_by_row(
     model: "HiddenChain",
     window: Window,
