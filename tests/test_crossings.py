@@ -113,3 +113,20 @@ def test_counts_that_feed_on_themselves_say_what_to_write():
         rx.fit_hmm(y, "poisson", 1, formulas={"rate": "~ lag(y)"}).forecast(60)
     tame = rx.fit_hmm(y, "poisson", 1, formulas={"rate": "~ log1p(lag(y))"}).forecast(60)
     assert tame["mean"].iloc[-1] == pytest.approx(y.mean(), rel=0.2)
+
+
+@pytest.mark.parametrize("formula", ["~ log(pi)", "~ I(pi * x)", "~ pi + sin(pi * x)"])
+def test_a_column_called_pi_is_not_taken_for_the_number(formula):
+    frame = PAST.assign(pi=PAST.index + 1)
+    with pytest.raises(ValueError, match=r"pi .* the number"):
+        rx.fit_hmm(frame.n, "poisson", 1, data=frame, formulas={"rate": formula})
+    clear = {"rate": "~ pi + I(lag(pi) ** 2) + sin(np.pi * x)"}
+    assert rx.fit_hmm(frame.n, "poisson", 1, data=frame, formulas=clear).n_params == 4
+
+
+@pytest.mark.parametrize(
+    "formula", ["*".join(f"x{n}" for n in range(40)), "(a + b + c)**40", "poly(x, 100000)"]
+)
+def test_a_vast_formula_is_refused_before_it_is_expanded(formula):
+    with pytest.raises(ValueError, match="200 terms"):
+        rx.fit_hmm(PAST.n, "poisson", 1, data=PAST, formulas={"rate": formula})

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
-from .syntax import MATHS, Input, parsed
+from .syntax import MATHS, MOST_TERMS, Input, parsed
 
 INTERCEPT = "Intercept"
-MOST_TERMS = 200
 _FAR = 3e6  # standard deviations
 
 Inputs = Mapping[Input, pd.Series]  # for the same rows, with nothing missing
@@ -145,6 +144,8 @@ class Design:
         ):
             raise ValueError(f'"mean", "cov" and "spread" must cover the terms of "{formula}"')
         levels, states = dict(description["levels"]), dict(description["states"])
+        if levels.keys() - parsed(formula).factors.keys():
+            raise ValueError(f'the factors are not those of "{formula}"')
         return cls(formula, terms, levels, states, variables, mean, cov, spread)
 
     def _evaluated(self, inputs: Inputs) -> tuple[Floats, Any]:

@@ -5,6 +5,7 @@ every formula is checked against a closed list before any of it is evaluated.
 """
 
 import ast
+import math
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ _PLAIN = (
     *(ast.UAdd, ast.USub, ast.Invert, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
 )
 _LONGEST = 10_000
+MOST_TERMS = 200
+_MOST_PRODUCTS = 50_000  # that formulaic may list on the way, at some 20 microseconds each
 
 
 class Input(NamedTuple):
@@ -62,6 +65,7 @@ def parsed(text: Any) -> Parsed:
 def _parsed(text: str) -> Parsed:
     from formulaic import Formula, SimpleFormula
     from formulaic.errors import FormulaicError
+    from formulaic.parser import DefaultFormulaParser
     from formulaic.parser.algos.sanitize_tokens import sanitize_tokens
     from formulaic.parser.algos.tokenize import tokenize
 
@@ -71,6 +75,8 @@ def _parsed(text: str) -> Parsed:
         for token in sanitize_tokens(tokenize(whole)):
             if token.kind is token.Kind.PYTHON:
                 _checked(token.token)
+        if _products(DefaultFormulaParser().get_ast(whole)) > _MOST_PRODUCTS:
+            raise ValueError(f'"{text}" has over {MOST_TERMS} terms. Use fewer interactions.')
         formula = Formula(whole)
         if not isinstance(formula, SimpleFormula) or not len(formula):
             raise SyntaxError("it has no terms, or several parts")
@@ -84,9 +90,27 @@ def _parsed(text: str) -> Parsed:
         ) from None
 
 
+def _products(node: Any) -> int:
+    """A bound on the terms that formulaic's tree expands to, before repeats are dropped."""
+    if not hasattr(node, "args"):
+        return 1
+    counts = [_products(part) for part in node.args]
+    if node.operator.symbol in ("**", "^") and str(node.args[1]).isdecimal():
+        power = min(int(str(node.args[1])), _MOST_PRODUCTS)
+        return max(int(counts[0] ** min(power, 64)), power)
+    if node.operator.symbol == ":":
+        return math.prod(counts)
+    return sum(counts) + math.prod(counts) * (node.operator.symbol == "*")
+
+
 def _factor_inputs(factor: Any) -> list[Input]:
     if factor.eval_method.value == "python":
-        return _checked(factor.expr)
+        if not (inputs := _checked(factor.expr)):
+            hint = " There pi is the number, so rename a column of that name." * (
+                "pi" in factor.expr
+            )
+            raise ValueError(f"{factor.expr} reads no column. Leave it out of the formula.{hint}")
+        return inputs
     return [Input(factor.expr)] * (factor.eval_method.value == "lookup")
 
 
@@ -115,6 +139,8 @@ def _inputs(node: ast.AST) -> list[Input]:
         case ast.Call(function, arguments, keywords) if ast.unparse(function) in _CALLED:
             if all(word.arg and not word.arg.startswith("_") for word in keywords):
                 parts = [*arguments, *(word.value for word in keywords)]
+                if ast.unparse(function) == "poly":
+                    _require_low_degree(parts)
                 return [one for part in parts for one in _inputs(part)]
         case _ if isinstance(node, _PLAIN):
             inputs = [one for part in ast.iter_child_nodes(node) for one in _inputs(part)]
@@ -125,6 +151,11 @@ def _inputs(node: ast.AST) -> list[Input]:
         f"numbers, arithmetic, comparisons and these functions: {_TRANSFORMS} {_MATHS}. "
         "Work out anything else as a column first."
     )
+
+
+def _require_low_degree(arguments: list[ast.expr]) -> None:
+    if any(text.isdecimal() and int(text) > MOST_TERMS for text in map(ast.unparse, arguments)):
+        raise ValueError(f"A formula may have up to {MOST_TERMS} terms. Give poly a lower degree.")
 
 
 def _lagged(arguments: list[ast.expr], keywords: list[ast.keyword]) -> Input:

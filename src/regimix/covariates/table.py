@@ -1,5 +1,6 @@
 """The user's covariates, row by row."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,8 +12,10 @@ import pandas as pd
 from ..arrays import Flags, Floats, Integers
 from ..data import Column, as_columns, suggestion
 from .collinearity import require_independent
-from .design import MOST_TERMS, Design, Inputs, UnseenLevelError
-from .syntax import Input, parsed
+from .design import Design, Inputs, UnseenLevelError
+from .syntax import MOST_TERMS, Input, parsed
+
+_BARE_PI = re.compile(r"(?<=[^\w.])(?<!lag\()pi\b")  # within a function
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,11 @@ class Covariates:
                 )
             columns[name] = found[name]
             _require_aligned(columns[name], y[0])
+            if "pi" in present and any(map(_BARE_PI.search, parsed(formula).factors)):
+                raise ValueError(
+                    f'In "{formula}", pi could be the number or the column. Rename the column, or '
+                    "write np.pi for the number."
+                )
         return cls(columns)
 
     def __len__(self) -> int:
