@@ -50,6 +50,32 @@ def test_version_1_still_opens():
 
 
 @pytest.mark.parametrize(
+    ("name", "column", "rows"),
+    [
+        ("families", slice(None), {"exposure": "hours", "time": "date"}),
+        ("custom", "hits", {}),
+        ("formulas", "red", {"data": slice(None)}),
+        ("mixture", "counts", {"groups": "group", "exposure": "hours"}),
+        ("fields", ["red", "nir"], {"groups": "group"}),
+        ("events", "event", {}),
+    ],
+)
+def test_version_2_still_opens(name, column, rows):
+    """A sample of each kind of model. They were written once, and must never be written again."""
+    folder = SAMPLES / "version_2"
+    fit, data = rx.load(folder / f"{name}.json"), pd.read_csv(folder / "data.csv")
+    options = {key: data[source] for key, source in rows.items()}
+    options |= {"block": 10} if name == "custom" else {}
+    labelled = 0.0284 if name == "fields" else 0  # that fit's log-likelihood counts its labels too
+    assert_allclose(
+        fit.model.loglik(data[column], **options), fit.loglik + labelled, atol=1e-4, rtol=0
+    )
+    expected = pd.read_csv(folder / "tables.csv", index_col=[0, 1]).loc[name].rename_axis(None)
+    pd.testing.assert_frame_equal(pd.concat([fit.table(), fit.derived()]), expected, rtol=1e-6)
+    assert fit.summary()
+
+
+@pytest.mark.parametrize(
     ("damage", "message"),
     [
         (lambda d: d.update(version=3), "Upgrade regimix"),
