@@ -130,3 +130,9 @@ def test_a_column_called_pi_is_not_taken_for_the_number(formula):
 def test_a_vast_formula_is_refused_before_it_is_expanded(formula):
     with pytest.raises(ValueError, match="200 terms"):
         rx.fit_hmm(PAST.n, "poisson", 1, data=PAST, formulas={"rate": formula})
+
+
+def test_business_days_as_text_across_daylight_saving():
+    days = pd.bdate_range("2024-03-01", "2024-04-30", tz="Europe/Paris")
+    fit = rx.fit_hmm(np.arange(len(days)) % 5, "poisson", 1, time=days.astype(str))
+    assert (fit.step, fit.notes) == ("B", [])

@@ -106,3 +106,27 @@ def test_a_failed_save_leaves_the_old_file(saved, monkeypatch):
         rx.fit_hmm([1, 2, 3], "poisson", 1).save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("families", lambda d: d.update(comparison={})),
+        ("families", lambda d: d["comparison"].update(warnings=[1, 2])),
+        ("events", lambda d: d["intervals"][0].update(method="guess")),
+        (
+            "formulas",
+            lambda d: d["hmm"]["emission"]["formulas"]["mean"]["levels"].update(site=None),
+        ),
+        (
+            "formulas",
+            lambda d: d["hmm"]["transition"]["design"]["variables"].update(x=[0, [0, 1], False, 5]),
+        ),
+    ],
+)
+def test_damage_to_any_kind_of_fit_is_found_on_loading(name, damage, tmp_path):
+    document = json.loads((SAMPLES / "version_2" / f"{name}.json").read_text())
+    damage(document)
+    (tmp_path / "fit.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match="is damaged"):
+        rx.load(tmp_path / "fit.json")

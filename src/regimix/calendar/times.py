@@ -77,7 +77,13 @@ def _parsed(times: pd.Index, data: Column) -> pd.Index:
     try:
         dates = pd.to_datetime(times, format="ISO8601")
     except (ValueError, TypeError):  # offsets from UTC that differ, or something unreadable
-        dates = pd.to_datetime(times.astype(str), format="ISO8601", utc=True, errors="coerce")
+        how: dict[str, Any] = {"format": "ISO8601", "utc": True, "errors": "coerce"}
+        local = pd.to_datetime(
+            times.astype(str).str.replace(r"[+-]\d\d:\d\d$", "", regex=True), **how
+        )
+        # Stamps at one local time of day stand for whole days, whatever daylight saving does.
+        daily = (local - local.normalize()).nunique(dropna=False) == 1
+        dates = local.tz_localize(None) if daily else pd.to_datetime(times.astype(str), **how)
     if dates.hasnans:
         row = int(dates.isna().argmax())
         raise ValueError(f'The time is "{times[row]}" in {data.place(row)}. {_ADVICE}')

@@ -144,6 +144,10 @@ class Design:
         ):
             raise ValueError(f'"mean", "cov" and "spread" must cover the terms of "{formula}"')
         levels, states = dict(description["levels"]), dict(description["states"])
+        if not all(
+            isinstance(x, list) for x in [*levels.values(), *(v.values for v in variables.values())]
+        ):
+            raise ValueError(f'the levels and ranges of "{formula}" must be lists')
         if levels.keys() - parsed(formula).factors.keys():
             raise ValueError(f'the factors are not those of "{formula}"')
         return cls(formula, terms, levels, states, variables, mean, cov, spread)

@@ -15,6 +15,7 @@ from ..families.base import as_label
 from ..inference.covariance import Estimate
 from ..inference.intervals import Intervals
 from ..models.custom import own_parameter
+from . import options
 from .uncertainty import Uncertainty
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ _PLAIN = {
     "is_likelihood": bool,
     "cov_type": str | None,
 }
+_COMPARED = {"loglik": float, "aic": float, "bic": float, "icl": float}
 _TEXTS = ("warnings", "notes", "missing_codes")
 
 
@@ -125,8 +127,15 @@ def _fit(document: dict[str, Any]) -> Any:
     model, columns = fields["model"], as_label(typed(document, "columns", list))
     if len(document["columns"]) != model.emission.n_columns:
         raise ValueError(f'"columns" must name {model.emission.n_columns} column(s)')
+    for design in getattr(model, "designs", ()):
+        if {known.column for known in design.variables.values()} - {
+            None,
+            *range(len(document["columns"])),
+        }:
+            raise ValueError(f'"{design.formula}" reads a column that the model lacks')
     if (table := document["comparison"]) is not None:
-        fields["comparison"] = pd.DataFrame(table).set_index(next(iter(table)))
+        _texts(table, "warnings")
+        fields["comparison"] = pd.DataFrame(table).astype(_COMPARED).set_index(next(iter(table)))
     fields["missing_codes"] = tuple(fields["missing_codes"])
     return result(**fields, columns=columns, _uncertainty=_uncertainty(document, model))
 
@@ -148,6 +157,8 @@ def _uncertainty(document: dict[str, Any], model: Any) -> Uncertainty:
         )
         for item in document["intervals"]
     }
+    for found in kept.values():
+        options.choice(found.method, '"method"', ["wald", "profile", "mixed", "bootstrap"])
     estimate = Estimate(parameters, point, cov, status, df)
     return Uncertainty(model, estimate, document["converged"], kept=kept)
 
