@@ -9,6 +9,7 @@ from ..constraints import Constraints
 from ..objective import Objective, Searchable
 
 _SETTLED = 0.003  # a run that gains less log-likelihood in a step has arrived
+_JOINING = 1.0  # a run this close below a top that most runs have reached is taken to join them
 _HORIZON = 25  # a run is dropped if this many steps at its pace would leave it...
 _MARGIN = 2.0  # ...more than this below the leader
 
@@ -67,6 +68,13 @@ def climb(
         moving = gain > np.where(cresting, settled / 100, settled)
         hopeful = moving & (_HORIZON * gain + _MARGIN > behind)
         running = running[overshot | (taken & (hopeful | (step < 3)))]
+
+        best = merit.argmax()
+        if np.count_nonzero(merit > merit[best] - 10 * settled) > max(len(points) / 2, 4):
+            joining = running[merit[running] > merit[best] - _JOINING]
+            if len(joining) < np.count_nonzero(merit > merit[best] - _JOINING):  # one has settled
+                points[joining], merit[joining] = points[best], merit[best]
+                running = np.setdiff1d(running, joining)
     return Runs(points, merit, collapsed)
 
 

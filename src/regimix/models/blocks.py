@@ -82,7 +82,7 @@ def cut(
     """Chunks of equal size, chosen by the problem alone and never by the number of threads."""
     n_rows = len(series)
     cells = n_rows * copies * max(n_states, len(series.columns))
-    n_chunks = 1 if cells < _CHUNK_CELLS // 8 else 2 * -(-cells // (2 * _CHUNK_CELLS))
+    n_chunks = 1 if cells < _CHUNK_CELLS // 3 else 2 * -(-cells // (2 * _CHUNK_CELLS))
     segment = min(segment or n_rows, int(np.diff(series.bounds).max()))
     longest = segment
     if copies == 1 and segment > 4 * _SHORTEST:
