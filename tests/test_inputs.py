@@ -94,7 +94,7 @@ def test_simulation_follows_the_chain_and_its_seed():
         ({"states": 10**6}, "the limit is 5,000"),
         ({"block": 2.5}, "block must be a whole number"),
         ({"initial": [0.5, 0.6]}, "sums to 1.1"),
-        ({"sequences": [1, 2]}, "one id per row"),
+        ({"sequences": [1, 2]}, "one value per row"),
         ({"tied": ["sd"]}, '"sd" cannot be tied'),
         ({"fixed": {"rate[2]": 1}}, 'no parameter "rate[2]"'),
         ({"fixed": {"rate": 0}}, "row 2 has probability 0"),

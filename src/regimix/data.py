@@ -123,6 +123,27 @@ def is_not_count(y: Array) -> Flags:
     return (y < 0) | (y > np.floor(y)) if y.dtype.kind == "f" else y < 0
 
 
+def per_row(given: Any, option: str, data: Column) -> Column:
+    advice = f"Give `{option}` one value per row, such as frame['name']."
+    if np.isscalar(given):
+        raise ValueError(f"`{option}` is {given!r}. {advice}")
+    if isinstance(given, list | pd.MultiIndex) and isinstance(next(iter(given), 0), tuple):
+        given = np.fromiter(given, dtype=object)
+    column, *others = as_columns(given)
+    if others:
+        raise ValueError(
+            f"`{option}` has {1 + len(others)} columns. {advice} To combine columns, pass "
+            "pd.MultiIndex.from_frame(columns)."
+        )
+    if len(column.values) != len(data.values):
+        raise ValueError(
+            f"The data has {len(data.values)} rows, for {len(column.values)} values. {advice}"
+        )
+    if not (column.index is None or data.index is None or column.index.equals(data.index)):
+        raise ValueError(f"`{option}` and the data have different indexes. Align them first.")
+    return column
+
+
 def select(columns: list[Column], names: Sequence[Hashable]) -> list[Column]:
     """Find columns by name or, in an array, by position."""
     if all(column.name is None for column in columns):

@@ -9,11 +9,11 @@ from ..covariates.centring import Centring
 from ..families import Family
 from ..parameters import Parameter
 from . import chain
-from .numbering import STRICT, Numbering
+from .numbering import STRICT, Numbered, Numbering
 
 
 @dataclass
-class Layout:
+class Layout(Numbered):
     family: Family  # gives the form; its own table is only a rough fit to the data
     n_states: int
     stationary: bool  # if so, a point's initial entries are ignored
@@ -90,23 +90,12 @@ class Layout:
             jacobian[self.initials, self.transitions] = slope
         return jacobian
 
-    def locations(self, points: Floats) -> Floats:
-        return self.family.location(self.split(points)[1])
-
-    def ordering(self, point: Floats) -> Integers:
-        """The indices that put a point's states in order, as far as the constraints allow."""
-        widths = self.family.log_width(self.split(point)[1])
-        return self.relabelling(self.numbering.order(self.locations(point), widths))
-
     def arranged(self, points: Floats) -> Floats:
         """Starting points with their states in order of mean: all, half or none, as that counts."""
         if self.numbering.penalty:
             for point in points[:: 1 if self.numbering.penalty == STRICT else 2]:
                 point[:] = point[self.relabelling(self.locations(point).argsort())]
         return points
-
-    def is_out_of_order(self, points: Floats) -> Flags:
-        return self.numbering.penalty > 0 and self.numbering.is_violated(self.locations(points))
 
     def repaired(self, points: Floats, fixed: Flags) -> Floats:
         points = points.copy()
@@ -115,7 +104,6 @@ class Layout:
         return points
 
     def relabelling(self, order: Integers) -> Integers:
-        """The indices that make state order[j] of a point its state j."""
         transition, table, initial = self.split(np.arange(self.initials.stop))
         return self.join(transition[np.ix_(order, order)], table[order], initial[order])
 

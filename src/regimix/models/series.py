@@ -11,7 +11,7 @@ import pandas as pd
 from ..arrays import Array, Flags, Integers
 from ..calendar import ROW, Timeline, read_times
 from ..covariates import Covariates
-from ..data import Column, as_columns
+from ..data import Column, per_row
 from ..families import Family
 
 
@@ -148,20 +148,10 @@ class Series:
 
 
 def _checked_ids(sequences: Any, data: Column) -> Column:
-    advice = "Give `sequences` one id per row, such as frame['id']."
-    if np.isscalar(sequences):
-        raise ValueError(f"sequences is {sequences!r}. {advice}")
-    ids, *others = as_columns(sequences)
-    if others or len(ids.values) != len(data.values):
-        raise ValueError(
-            f"The data has {len(data.values)} rows, for {len(ids.values)} ids. {advice}"
-        )
-    if not (ids.index is None or data.index is None or ids.index.equals(data.index)):
-        raise ValueError("`sequences` and the data have different indexes. Align them first.")
+    ids = per_row(sequences, "sequences", data)
     if (unknown := pd.isna(ids.values)).any():
-        raise ValueError(
-            f"The sequence id is missing in {data.place(int(unknown.argmax()))}. {advice}"
-        )
+        place = data.place(int(unknown.argmax()))
+        raise ValueError(f"The sequence id is missing in {place}. Give each row one.")
     return ids
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Flags, Integers
-from ...data import Column
+from ...data import Column, per_row
 from ...families.base import as_label
 from ...models.mixture import Mixture
 from ...models.mixture.data import Grouped
-from ...models.mixture.ids import numbered, per_row
+from ...models.mixture.ids import numbered
 
 
 def read_labels(labels: Any, data: Grouped, observed: Flags) -> tuple[Integers, list[Hashable]]:

@@ -1,4 +1,4 @@
-"""Options that give one value per row, such as `groups`."""
+"""Number the groups and labels that rows are given."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,28 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Integers
-from ...data import Column, as_columns
-
-
-def per_row(given: Any, option: str, data: Column) -> Column:
-    advice = f"Give `{option}` one value per row, such as frame['name']."
-    if np.isscalar(given):
-        raise ValueError(f"`{option}` is {given!r}. {advice}")
-    if isinstance(given, list | pd.MultiIndex) and isinstance(next(iter(given), 0), tuple):
-        given = np.fromiter(given, dtype=object)
-    column, *others = as_columns(given)
-    if others:
-        raise ValueError(
-            f"`{option}` has {1 + len(others)} columns. {advice} To combine columns, pass "
-            "pd.MultiIndex.from_frame(columns)."
-        )
-    if len(column.values) != len(data.values):
-        raise ValueError(
-            f"The data has {len(data.values)} rows, for {len(column.values)} values. {advice}"
-        )
-    if not (column.index is None or data.index is None or column.index.equals(data.index)):
-        raise ValueError(f"`{option}` and the data have different indexes. Align them first.")
-    return column
+from ...data import Column, per_row
 
 
 def numbered(column: Column) -> tuple[Integers, pd.Index]:

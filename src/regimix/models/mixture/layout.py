@@ -9,13 +9,13 @@ from ...covariates.centring import Centring
 from ...families import Family, MVNormal
 from ...families.field_effect import FieldEffect
 from ...parameters import Parameter
-from ..numbering import Numbering
+from ..numbering import Numbered, Numbering
 
 MOST_REPORTED = 1000  # the information of more parameters takes seconds a step, and fills a disk
 
 
 @dataclass
-class Layout:
+class Layout(Numbered):
     family: Family
     n_states: int
     means_only: bool = False  # if so, the covariances stay as they are in the family's table
@@ -73,23 +73,12 @@ class Layout:
         classes = np.r_[: self.n_states, np.full(n_states - self.n_states, weights.argmax())]
         return self.join(weights[classes] / np.bincount(classes)[classes], table[classes])
 
-    def locations(self, points: Floats) -> Floats:
-        return self.family.location(self.split(points)[1])
-
-    def ordering(self, point: Floats) -> Integers:
-        """The indices that put a point's classes in order, as far as that is allowed."""
-        widths = self.family.log_width(self.split(point)[1])
-        return self.relabelling(self.numbering.order(self.locations(point), widths))
-
     def arranged(self, points: Floats) -> Floats:
         """Starting points with their classes in order of mean, if that counts."""
         if self.numbering.penalty:
             for point in points:
                 point[:] = point[self.relabelling(self.locations(point).argsort())]
         return points
-
-    def is_out_of_order(self, points: Floats) -> Flags:
-        return self.numbering.penalty > 0 and self.numbering.is_violated(self.locations(points))
 
     def repaired(self, points: Floats, fixed: Flags) -> Floats:
         weights, tables = self.split(points)
