@@ -14,6 +14,7 @@ import numpy as np
 from .arrays import Flags, Floats, Integers
 
 FINE = 1e-5
+EMPTY = 1e-100  # a smaller weight is rounding, and says nothing of where a state belongs
 
 Scores = Callable[[Floats], tuple[Floats, Floats]]  # points -> log-likelihoods and their gradients
 

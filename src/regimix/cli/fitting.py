@@ -32,6 +32,9 @@ Families = Annotated[
         "Give one for all columns, or one for each.",
     ),
 ]
+States = Annotated[
+    str, Option(metavar="N|N-M", help="The number of states, or a range to compare by BIC.")
+]
 Tied = Annotated[
     list[str] | None,
     Option(metavar="KIND", help="A parameter with one value for all, such as sd. Repeatable."),

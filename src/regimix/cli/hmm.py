@@ -14,9 +14,7 @@ def hmm(
     *,
     column: fitting.Columns = None,
     family: fitting.Families,
-    states: Annotated[
-        str, Option(metavar="N|N-M", help="The number of states, or a range to compare by BIC.")
-    ],
+    states: fitting.States,
     time: options.Time = None,
     step: series.Step = None,
     sequence: series.SequenceIds = None,

@@ -20,9 +20,7 @@ def mmpp(
             help="The column of event times: numbers or timestamps. Not needed if there is one.",
         ),
     ] = None,
-    states: Annotated[
-        str, Option(metavar="N|N-M", help="The number of states, or a range to compare by BIC.")
-    ],
+    states: fitting.States,
     sequence: series.SequenceIds = None,
     unit: Annotated[
         str | None,

@@ -180,3 +180,12 @@ class Independent(Family):
         """Each part, with its prepared tables and its values."""
         own = (values[columns] for _, columns in self.encoded_parts(values))
         return zip(self._parts, prepared, own, strict=True)
+
+
+def as_family(emission: Family | Mapping[Any, Family]) -> Family:
+    """A model's `emission`, where a dict gives a family for each column."""
+    if isinstance(emission, Mapping):
+        return Independent(emission)
+    if not isinstance(emission, Family):
+        raise ValueError(f"emission must be a family such as Poisson([1, 4]), not {emission!r}.")
+    return emission

@@ -15,7 +15,7 @@ from ..models.base import Model
 from ..parameters import whole_number
 
 COVARIANCES = ("full", "diagonal", "spherical", "shared")
-_DIAGONAL = ("diagonal", "spherical")
+DIAGONAL = ("diagonal", "spherical")
 MOST_PARAMETERS = 5000  # memory grows as their square, and time as their cube
 _COPIED_CELLS = 1 << 18
 
@@ -75,7 +75,7 @@ def adapted_start(start: Any, covariance: str | None) -> HMM | None:
             return {key: adapted(inner) for key, inner in part.items()}
         if not isinstance(part, MVNormal):
             return part
-        diagonal = covariance in _DIAGONAL
+        diagonal = covariance in DIAGONAL
         cov = part.cov * np.eye(part.n_columns) if diagonal else part.cov
         return MVNormal(part.mean, cov, part.columns, diagonal)
 
@@ -129,7 +129,7 @@ def pooled_family(family: Any, columns: list[Column], covariance: str | None) ->
         if family != "categorical" and column.values.dtype.kind == "f":
             require_scale(column, squared=family == "mvnormal")
     if family == "mvnormal":
-        return MVNormal.pooled(columns, diagonal=covariance in _DIAGONAL)
+        return MVNormal.pooled(columns, diagonal=covariance in DIAGONAL)
     return Family.named(family).pooled(columns)
 
 

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from ..arrays import Floats, Integers
 from ..data import as_sizes
 from ..engines import Threads
-from ..families import Family, Independent
+from ..families import Family
+from ..families.independent import as_family
 from ..parameters import Parameter, checked, whole_number
 from . import ahead, chain, split_covariance
 from .base import Model
@@ -45,12 +46,7 @@ class HMM(HiddenChain, Model):
         transition: ArrayLike,
         initial: ArrayLike | str | None = "stationary",
     ) -> None:
-        if isinstance(emission, Mapping):
-            emission = Independent(emission)
-        if not isinstance(emission, Family):
-            raise ValueError(
-                f"emission must be a family such as Poisson([1, 4]), not {emission!r}."
-            )
+        emission = as_family(emission)
         r = emission.n_states
         transition = checked(transition, "transition", "probability", 2)
         if transition.shape != (r, r):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Integers
 from ..kernels.vector_math import LANES
-from ..objective import FINE, Evaluation
+from ..objective import EMPTY, FINE, Evaluation
 from . import chain, sampling, states
 from .information import ScoreVariance, score_variance
 from .narrowness import luck_of_narrow_states
@@ -21,8 +21,6 @@ from .series_likelihood import SeriesLikelihood, add_up
 from .starts import Proposals
 from .sweep import Batch, Sweep
 from .totals import Totals
-
-_EMPTY = 1e-100  # a smaller weight is rounding, and says nothing of where a state belongs
 
 
 @dataclass
@@ -178,7 +176,7 @@ class Likelihood(SeriesLikelihood):
     def _after_step(
         self, points: Floats, better: Floats, totals: Totals, weight: Floats
     ) -> tuple[Floats, Floats, Floats]:
-        return totals.loglik + self._constant, np.where(weight > _EMPTY, better, points), weight
+        return totals.loglik + self._constant, np.where(weight > EMPTY, better, points), weight
 
     def _chain_rule(self, point: Floats, stationary: Floats) -> tuple[Floats, Floats]:
         """What turns the complete-data score's counts into derivatives, for the point and then the

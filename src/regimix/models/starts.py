@@ -8,7 +8,7 @@ from itertools import cycle
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Array, Floats, Integers
 from ..kernels.memory import side_by_side
 from ..kernels.vector_math import LANES
 from .points import Layout
@@ -34,7 +34,7 @@ class Proposals:
         distance = np.ones((count, len(tables)))
         squares = (features**2).sum(axis=1)
         for j in range(r):  # k-means++: prefer windows unlike those already chosen
-            chosen[:, j] = new = _draw(distance, rng)
+            chosen[:, j] = new = draw_index(distance, rng)
             to_new = abs(squares + squares[new, None] - 2 * features[new] @ features.T)
             distance = to_new if j == 0 else np.minimum(distance, to_new)
         uniform = np.full((count, r), 1 / r)
@@ -56,7 +56,7 @@ class Proposals:
         k = np.flatnonzero(moved)
         centres = _centres(typical[owner] - best, typical[owner], len(k), rng)
         i = owner[centres]
-        j = _draw((np.arange(r) != i[:, None]) / (worth + 0.1 * np.median(worth) + 1e-9), rng)
+        j = draw_index((np.arange(r) != i[:, None]) / (worth + 0.1 * np.median(worth) + 1e-9), rng)
         table[k, j] = self._fit_windows(table[0], owner, centres, rng)[0]
         transition[k, j] = transition[k, i]
         transition[k, :, j] = transition[k, :, i] = transition[k, :, i] / 2
@@ -125,7 +125,7 @@ def _chains(count: int, r: int, rng: np.random.Generator) -> Floats:
     return stay * np.eye(r) + (1 - stay) * rng.dirichlet(np.full(r, 1.0), (count, r))
 
 
-def _draw(weights: Floats, rng: np.random.Generator) -> Integers:
-    """An index for each row, with chances in proportion to its weights."""
-    running = weights.cumsum(axis=1)
-    return (running[:, :-1] < rng.random((len(weights), 1)) * running[:, -1:]).sum(axis=1)
+def draw_index(chances: Array, rng: np.random.Generator) -> Integers:
+    """An index along the last axis, in proportion to the `chances`."""
+    running = chances.cumsum(axis=-1)
+    return (running[..., :-1] < rng.random((*chances.shape[:-1], 1)) * running[..., -1:]).sum(-1)

@@ -15,7 +15,6 @@ from ...models.mixture.normal import NormalGroups
 from .. import options
 from .pooling import barrier, pooled_field_effect, pooled_normal
 
-_DIAGONAL = ("diagonal", "spherical")
 _MOST_COLUMNS = 500  # of a normal family, where each group has a matrix
 
 
@@ -34,7 +33,7 @@ def pooled_form(family: Any, data: Grouped, covariance: str | None, notes: list[
     if kind is FieldEffect and data.statistics is not None:
         return pooled_field_effect(_in_range(data.statistics), covariance)
     if kind is MVNormal and data.statistics is not None and not data.n_values_left_out:
-        return pooled_normal(_in_range(data.statistics), covariance in _DIAGONAL)
+        return pooled_normal(_in_range(data.statistics), covariance in options.DIAGONAL)
     if data.given is not None:
         return _from_statistics(kind, data.given)
     return options.pooled_family(family, data.columns, covariance)
@@ -55,7 +54,7 @@ def adapted_start(
     else:
         options.emission_form(family, classes, start, data.columns, covariance)
     if isinstance(form, MVNormal) and covariance is not None:
-        diagonal = covariance in _DIAGONAL
+        diagonal = covariance in options.DIAGONAL
         cov = form.cov * np.eye(form.n_columns) if diagonal else form.cov
         form = MVNormal(form.mean, cov, form.columns, diagonal)
     if isinstance(form, FieldEffect):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays import Flags, Floats, Integers
 from ...engines import Threads
-from ...objective import FINE, Evaluation, Searchable, Variability
+from ...objective import EMPTY, FINE, Evaluation, Searchable, Variability
 from ..narrowness import luck_of_narrow_states
 from . import information
 from .layout import Layout
@@ -16,7 +16,6 @@ from .passes import Passes, Visit
 from .prior import Prior
 from .starts import Proposals
 
-_EMPTY = 1e-100  # a smaller weight is rounding, and says nothing of where a class belongs
 _LABELS_SAMPLED = 32  # of each class, so that a sample ties it to its name
 
 
@@ -158,7 +157,7 @@ class Likelihood(Searchable):
         means = score / np.maximum(mass, 1e-300)
         means[..., :k] *= ~fixed[layout.cells]
         better, mass = layout.family.em_step(tables, means)[..., :k], mass[..., :k]
-        better = np.where(mass > _EMPTY, better, tables[..., :k])
+        better = np.where(mass > EMPTY, better, tables[..., :k])
         shared, parts = better[..., layout.n_own :], mass[..., layout.n_own :]
         shared[:] = ((shared * parts).sum(axis=1) / parts.sum(axis=1))[:, None]
         n_groups = counts.sum(axis=1, keepdims=True).repeat(layout.n_states, axis=1)

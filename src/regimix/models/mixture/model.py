@@ -13,9 +13,10 @@ from ...arrays import Floats, Integers
 from ...covariates.window import Window
 from ...data import is_not_count
 from ...engines import Threads
-from ...families import Family, Independent
+from ...families import Family
 from ...families.base import as_label
 from ...families.field_effect import FieldEffect
+from ...families.independent import as_family
 from ...families.parts import designs_of
 from ...parameters import Parameter, checked
 from ..base import Model
@@ -50,12 +51,7 @@ class Mixture(Model):
         names: Iterable[Any] | None = None,
         temperature: float = 1.0,
     ) -> None:
-        if isinstance(emission, Mapping):
-            emission = Independent(emission)
-        if not isinstance(emission, Family):
-            raise ValueError(
-                f"emission must be a family such as Poisson([1, 4]), not {emission!r}."
-            )
+        emission = as_family(emission)
         r, weights = emission.n_states, checked(weights, "weights", "probability", 1)
         labels = tuple(map(as_label, range(r) if names is None else names))
         if not len(weights) == len(labels) == len(set(labels)) == r:

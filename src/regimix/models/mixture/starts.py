@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...arrays import Array, Flags, Floats, Integers
+from ...arrays import Flags, Floats, Integers
+from ..starts import draw_index
 from .normal import NormalGroups
 from .passes import normalise
 
@@ -56,11 +57,11 @@ class Proposals:
 
         posteriors = joint[None].repeat(count, axis=0)
         for n, posterior in enumerate(posteriors):
-            j = _draw(1 / (1 + worth.argsort().argsort()) ** 2, rng)
+            j = draw_index(1 / (1 + worth.argsort().argsort()) ** 2, rng)
             posterior[j] = -1e101
             normalise(posterior)
-            i = _draw(diffuse if n % 2 else sizes, rng)
-            misfit = _draw(surprise, rng)
+            i = draw_index(diffuse if n % 2 else sizes, rng)
+            misfit = draw_index(surprise, rng)
             i = owner[misfit] if n % 4 == 2 else i
             members = np.flatnonzero(posterior[i] > 0.5) if i != j else np.flatnonzero(owner == j)
             features = objective.features[rng.integers(len(objective.features))]
@@ -101,7 +102,7 @@ def _spread_out(
     nearest = np.full((count, len(features)), np.inf)
     for j in range(r):
         chances = nearest if j else np.ones_like(nearest)
-        drawn = features[np.array([_draw(chances, rng) for _ in range(3 if j else 1)]).T]
+        drawn = features[np.array([draw_index(chances, rng) for _ in range(3 if j else 1)]).T]
         candidates = np.tile(seeds[j], (count, 1, 1)) if j < len(seeds) else drawn
         distance = np.minimum(_distances(features, candidates), nearest[:, None])
         best = distance.sum(axis=2).argmin(axis=1)
@@ -135,9 +136,3 @@ def _distances(features: Floats, centres: Floats) -> Floats:
     """(..., centres, G), squared."""
     lengths = np.vecdot(centres, centres)[..., None] + np.vecdot(features, features)
     return abs(lengths - 2 * centres @ features.T)
-
-
-def _draw(chances: Array, rng: np.random.Generator) -> Integers:
-    """An index along the last axis, in proportion to the `chances`."""
-    running = chances.cumsum(axis=-1)
-    return (running[..., :-1] < rng.random((*chances.shape[:-1], 1)) * running[..., -1:]).sum(-1)

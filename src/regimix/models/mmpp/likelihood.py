@@ -11,7 +11,7 @@ import numpy as np
 from ...arrays import Array, Flags, Floats, Integers
 from ...calendar import Timeline
 from ...kernels.vector_math import LANES
-from ...objective import FINE, Evaluation
+from ...objective import EMPTY, FINE, Evaluation
 from .. import states
 from ..differences import missing_information
 from ..passes import Passes
@@ -24,7 +24,6 @@ from . import simulation, steps
 from .layout import Layout
 from .starts import Starts
 
-_EMPTY = 1e-100  # a smaller weight is rounding, and says nothing of where a state belongs
 _ONLY_TIES = 50.0  # a state with so many events in the shortest gap explains nothing but ties
 
 
@@ -70,7 +69,7 @@ class Likelihood(SeriesLikelihood):
         better = points * _per(gains, here.time * points + np.maximum(-pull, 0.0) + damper)
         initials = np.s_[:, self.layout.n_rates :]
         better[initials] = pull[initials]
-        return here.loglik, np.where(here.weight > _EMPTY, better, points), here.weight
+        return here.loglik, np.where(here.weight > EMPTY, better, points), here.weight
 
     def run_scores(self, point: Floats, axes: Floats, edges: Integers) -> Floats:
         laws, slopes = self.layout.openings_and_slopes(point)
