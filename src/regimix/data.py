@@ -23,6 +23,7 @@ class Column:
     index: Any = None  # the pandas index, if there was one
     ranking: Sequence[Any] = ()  # its labels in order, if its type has such an order
     sizes: Sizes = field(default_factory=dict)
+    rows: Any = None  # each value's row among all the data's, if these are only some of them
 
     @property
     def title(self) -> str:
@@ -30,9 +31,10 @@ class Column:
 
     def place(self, row: int) -> str:
         """A row as people count it, from 1."""
-        if self.index is None or self.index[row] == row:
-            return f"row {row + 1}"
-        return f"row {row + 1} (index {self.index[row]})"
+        number = row if self.rows is None else self.rows[row]
+        if self.index is None or self.index[row] == number:
+            return f"row {number + 1}"
+        return f"row {number + 1} (index {self.index[row]})"
 
     def refuse(self, row: int, reason: str) -> NoReturn:
         value = self.values[row]
@@ -68,7 +70,8 @@ def pieces(n_rows: int) -> list[slice]:
     return [slice(first, first + _PIECE) for first in range(0, n_rows, _PIECE)]
 
 
-def as_columns(data: Any, trials: Any = None, exposure: Any = None) -> list[Column]:
+def as_columns(data: Any, trials: Any = None, exposure: Any = None, first: int = 0) -> list[Column]:
+    """`first` counts any rows that come before these."""
     if isinstance(data, pd.DataFrame):
         columns = [_column(name, series, data.index) for name, series in data.items()]
     elif isinstance(data, pd.Series):
@@ -91,11 +94,16 @@ def as_columns(data: Any, trials: Any = None, exposure: Any = None) -> list[Colu
         columns = [Column(name, values, ranking=_ranking(data)) for values in table.T]
     if not columns or not len(columns[0].values):
         raise ValueError("The data is empty. Pass at least one row.")
-    sizes = as_sizes(trials, exposure, len(columns[0].values), columns[0].index)
-    return [replace(column, sizes=sizes) for column in columns] if sizes else columns
+    n_rows = len(columns[0].values)
+    sizes = as_sizes(trials, exposure, n_rows, columns[0].index, first)
+    if not (sizes or first):
+        return columns
+    return [replace(column, sizes=sizes, rows=range(first, first + n_rows)) for column in columns]
 
 
-def as_sizes(trials: Any, exposure: Any, n_rows: int | None = None, index: Any = None) -> Sizes:
+def as_sizes(
+    trials: Any, exposure: Any, n_rows: int | None = None, index: Any = None, first: int = 0
+) -> Sizes:
     """Each is None, one number, or a number for each row. One number takes no memory."""
     sizes = {}
     for name, given in (("trials", trials), ("exposure", exposure)):
@@ -105,7 +113,7 @@ def as_sizes(trials: Any, exposure: Any, n_rows: int | None = None, index: Any =
         single = not hasattr(given, "__len__") or getattr(given, "shape", None) == ()
         if isinstance(given, str) or (single and np.asarray(given).dtype.kind not in "iuf"):
             raise ValueError(f"{name} is {given!r}. {advice}")
-        size, *others = as_columns(np.reshape(given, 1) if single else given)
+        size, *others = as_columns(np.reshape(given, 1) if single else given, first=first)
         if others or not (single or n_rows in (None, len(size.values))):
             raise ValueError(f"{name} has shape {np.shape(given)}, for {n_rows} rows. {advice}")
         if not (index is None or size.index is None or index.equals(size.index)):
@@ -129,7 +137,7 @@ def per_row(given: Any, option: str, data: Column) -> Column:
         raise ValueError(f"`{option}` is {given!r}. {advice}")
     if isinstance(given, list | pd.MultiIndex) and isinstance(next(iter(given), 0), tuple):
         given = np.fromiter(given, dtype=object)
-    column, *others = as_columns(given)
+    column, *others = as_columns(given, first=data.rows[0] if data.rows else 0)
     if others:
         raise ValueError(
             f"`{option}` has {1 + len(others)} columns. {advice} To combine columns, pass "

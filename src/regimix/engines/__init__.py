@@ -1,5 +1,6 @@
 """Where chunks run. An engine knows no model."""
 
+from .cluster import Cluster
 from .threads import Threads
 
-__all__ = ["Threads"]
+__all__ = ["Cluster", "Threads"]

@@ -1,0 +1,26 @@
+"""What every source of stored rows offers."""
+
+from abc import ABC, abstractmethod
+from functools import partial
+from typing import Any
+
+from ..arrays import Integers
+
+
+class Stored(ABC):
+    """A table or one column, read a run of rows at a time. It pickles without its rows."""
+
+    edges: Integers  # of its partitions, from 0 to the number of rows
+    width: int  # the number of columns
+    is_mapped = False  # whether reading all the rows takes no memory
+
+    def __len__(self) -> int:
+        return int(self.edges[-1])
+
+    @abstractmethod
+    def read(self, rows: slice) -> Any:
+        """An array, a series or a frame, in the stored type. Threads call this at once."""
+
+    def task(self, rows: slice) -> Any:
+        """What a cluster runs to get these rows: a function, or a Dask collection."""
+        return partial(self.read, rows)

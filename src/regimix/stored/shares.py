@@ -1,0 +1,166 @@
+"""Cut stored rows into shares that fit in memory, and run a function where each one lies."""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Integers
+from ..data import SIZES, Column, as_columns, per_row
+from ..engines import Cluster, Threads
+from .base import Stored
+from .opening import as_stored
+
+SHARE_CELLS = 1 << 21  # rows x columns: enough that a task's overhead does not show
+MOST_LOADED = 1 << 25  # cells that are brought into memory for work that needs them all
+_FEWEST = 16  # shares, if the partitions allow, so that all workers have some
+
+
+@dataclass(frozen=True)
+class Share:
+    first: int  # its first row among all the data's
+    parts: dict[str, Any]  # `y` and each option: its rows, or a function that reads them
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return as_columns(self.part("y"), *map(self.part, SIZES), first=self.first)
+
+    @cached_property
+    def per_row(self) -> dict[str, Column]:
+        names = self.parts.keys() - {"y", *SIZES}
+        return {name: per_row(self.part(name), name, self.columns[0]) for name in names}
+
+    def part(self, name: str) -> Any:
+        """Rows that have no index of their own are labelled by their place among all."""
+        part = self.parts.get(name)
+        rows = part() if isinstance(part, partial) else part
+        if isinstance(rows, pd.Series | pd.DataFrame) and isinstance(rows.index, pd.RangeIndex):
+            return rows.set_axis(pd.RangeIndex(self.first, self.first + len(rows)))
+        return rows
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Share s is rows edges[s] to edges[s + 1], and any overlap with the rows after them."""
+
+    edges: Integers
+    given: dict[str, Any]  # `y` and each option: stored, in memory, or one value for all rows
+    engine: Threads | Cluster
+    overlap: int = 0
+    _made: list[Any] | None = None
+
+    @classmethod
+    def of(cls, y: Any, threads: Threads, overlap: int = 0, **options: Any) -> "Shares | None":
+        """None if `y` is in memory. Nothing is read until it is needed."""
+        if (stored := as_stored(y)) is None:
+            return None
+        if not len(stored):
+            raise ValueError("The data is empty. Pass at least one row.")
+        given = {"y": stored}
+        for name, value in options.items():
+            if value is not None:
+                given[name] = _aligned(value, name, len(stored))
+        return cls(_edges(stored), given, Cluster.current() or threads, overlap)
+
+    @property
+    def n_cells(self) -> int:
+        return len(self.given["y"]) * self.given["y"].width
+
+    def map(
+        self, function: Callable[..., Any], tasks: Mapping[int, Any] | None = None
+    ) -> Generator[Any, None, None]:
+        """function(item) for each share in order, or function(item, task) for some shares."""
+        each = (
+            [self.items] if tasks is None else [[self.items[s] for s in tasks], [*tasks.values()]]
+        )
+        if isinstance(self.engine, Cluster):
+            return self.engine.map(function, *each)
+        calls = [partial(_on_item, function, *task) for task in zip(*each, strict=True)]
+        return self.engine.map(lambda call: call(), calls)
+
+    def mapped(self, function: Callable[[Any], Any]) -> "Shares":
+        """With function(item) for items. A cluster keeps them; threads make them at each use."""
+        if isinstance(self.engine, Cluster):
+            return replace(self, _made=self.engine.hold(function, self.items, size=self._size))
+        return replace(self, _made=[partial(_on_item, function, item) for item in self.items])
+
+    def whole(self, need: str, remedy: str) -> dict[str, Any]:
+        """`given`, in memory. `need` says what cannot do without that."""
+        if self.n_cells > MOST_LOADED and not self.given["y"].is_mapped:
+            raise ValueError(
+                f"{need} needs all the rows in memory, but the data has {self.n_cells:,} values, "
+                f"and the limit for loading stored data is {MOST_LOADED:,}. {remedy}"
+            )
+        share = self._share(slice(0, self.edges[-1]))
+        return {name: share.part(name) for name in share.parts}
+
+    @cached_property
+    def items(self) -> list[Any]:
+        """For each share: what a cluster holds, or a function that makes the item."""
+        if self._made is not None:
+            return self._made
+        n_rows, edges = int(self.edges[-1]), self.edges.tolist()
+        spans = [slice(a, min(b + self.overlap, n_rows)) for a, b in pairwise(edges)]
+        if not isinstance(self.engine, Cluster):
+            return [partial(self._share, span) for span in spans]
+        parts = [
+            self.engine.load([value.task(span) for span in spans], self._size)
+            if isinstance(value, Stored)
+            else [_rows(value, span) for span in spans]
+            for value in self.given.values()
+        ]
+        return self.engine.hold(
+            partial(_joined, [*self.given]), edges[:-1], *parts, size=self._size
+        )
+
+    @property
+    def _size(self) -> int:
+        return 8 * self.n_cells // (len(self.edges) - 1)
+
+    def _share(self, span: slice) -> Share:
+        return Share(span.start, {name: _rows(value, span) for name, value in self.given.items()})
+
+
+def _aligned(value: Any, name: str, n_rows: int) -> Any:
+    if _is_single(value):
+        return value  # one number, or else a mistake that reading a share will name
+    rows = value if (stored := as_stored(value)) is None else stored
+    if len(rows) != n_rows:
+        raise ValueError(
+            f"The data has {n_rows} rows, for {len(rows)} values. Give `{name}` one value per row."
+        )
+    return rows
+
+
+def _edges(stored: Stored) -> Integers:
+    """Those of its partitions, but that small ones are merged and huge ones are split."""
+    n_rows, usual = len(stored), max(SHARE_CELLS // stored.width, 1)
+    least, edges = max(min(usual, n_rows // _FEWEST) * 3 // 4, 1), [0]
+    for edge in stored.edges[1:].tolist():
+        length = edge - edges[-1]
+        if edge == n_rows > edges[-1] or min(length, n_rows - edge) >= least:
+            count = length // usual if length > 2 * usual else 1
+            edges += [edges[-1] + k * length // count for k in range(1, count + 1)]
+    return np.array(edges)
+
+
+def _rows(value: Any, span: slice) -> Any:
+    if isinstance(value, Stored):
+        return partial(value.read, span)
+    return value if _is_single(value) else getattr(value, "iloc", value)[span]
+
+
+def _is_single(value: Any) -> bool:
+    return np.isscalar(value) or getattr(value, "shape", None) == ()
+
+
+def _joined(names: Sequence[str], first: int, *parts: Any) -> Share:
+    return Share(first, dict(zip(names, parts, strict=True)))
+
+
+def _on_item(function: Callable[..., Any], make: Callable[[], Any], *task: Any) -> Any:
+    return function(make(), *task)
