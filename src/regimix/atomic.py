@@ -20,7 +20,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
 
 @contextmanager
 def drafting(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """The same for a library that writes by name: give it a path with the suffix of `path`."""
+    """The same for a library that writes by name: give it a path with the suffix of `path`.
+
+    It may make a folder there, which replaces whatever is at `path`.
+    """
     target = Path(path)
     if target.is_char_device() or target.is_fifo():  # such as /dev/null: nothing to replace
         yield target
@@ -28,8 +31,11 @@ def drafting(path: str | os.PathLike[str]) -> Iterator[Path]:
     with _scratch(target.resolve().parent, path) as scratch:  # write through a link, and leave it
         draft = scratch / target.name
         yield draft
-        _settle(draft, target)
-        draft.replace(target.resolve())
+        if draft.is_dir():
+            _replace_folder(draft, target.resolve(), scratch / f"{target.name}.old")
+        else:
+            _settle(draft, target)
+            draft.replace(target.resolve())
 
 
 @contextmanager
@@ -66,6 +72,20 @@ def _swap(new: Path, folder: Path, old: Path) -> None:
             (folder / name).unlink()
         for kept in old.iterdir():
             kept.replace(folder / kept.name)
+        raise
+
+
+def _replace_folder(draft: Path, target: Path, old: Path) -> None:
+    """No move replaces a folder that has files, so the old one steps aside first."""
+    for file in filter(Path.is_file, draft.rglob("*")):
+        _settle(file, target / file.relative_to(draft))
+    try:
+        if target.exists():
+            target.rename(old)
+        draft.rename(target)
+    except BaseException:  # Ctrl-C too
+        if old.exists() and not target.exists():
+            old.rename(target)
         raise
 
 

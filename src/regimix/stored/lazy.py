@@ -1,0 +1,77 @@
+"""Dask arrays, series and frames. Each run of rows gets a graph of only the tasks it needs."""
+
+import sys
+from functools import partial
+from math import isnan
+from typing import Any
+from uuid import uuid4
+
+import dask
+import numpy as np
+import pandas as pd
+from dask.array import Array
+from dask.delayed import Delayed
+from dask.optimization import cull
+
+from .changes import Checksums, changed
+from .table import Key, Table, arranged, array_columns
+
+_TITLE = "The Dask data"
+
+
+class Lazy(Table):
+    def __init__(self, data: Any) -> None:
+        if is_array := isinstance(data, Array):
+            if data.ndim == 2 and isnan(data.shape[1]):
+                raise ValueError(f"{_TITLE} has an unknown width. Call compute_chunk_sizes().")
+            names = array_columns(_TITLE, data.shape, data.dtype)
+            data = data.rechunk({1: -1}) if data.ndim == 2 and data.numblocks[1] > 1 else data
+        else:
+            names = list(data.columns) if data.ndim == 2 else [data.name]
+        parts = list(np.ravel(data.to_delayed())) if is_array else data.to_delayed()
+        held = sys.modules["distributed"].futures_of(data) if "distributed" in sys.modules else []
+        # Dask would go through the whole graph for each part, in quadratic time.
+        self._graph = dict(parts[0].dask) | {future.key: future for future in held}
+        self._client = held[0].client if held else None
+        self._name = f"rows-{uuid4().hex}"
+        self._checksums = Checksums(_TITLE)
+        keys = [part.key for part in parts]
+        known = is_array and not isnan(data.shape[0])
+        sizes = data.chunks[0] if known else self._lengths(keys)
+        self._keys = [key for key, size in zip(keys, sizes, strict=True) if size]
+        super().__init__(_TITLE, np.cumsum([0, *sizes]), names, None)
+
+    def read(self, rows: slice) -> Any:
+        task = self.task(rows)
+        if self._client is not None:  # it was persisted on a cluster
+            return self._client.compute(task).result()
+        return self._checksums.checked(dask.get(task.dask, task.key), self.bounded(rows), self.key)
+
+    def task(self, rows: slice) -> Any:
+        rows = self.bounded(rows)
+        touched = self.touched(rows)
+        edges = self.edges[touched.start : touched.stop + 1].tolist()
+        keys = self._keys[touched.start : touched.stop]
+        name = (self._name, rows.start, rows.stop, repr(self.key))
+        join = partial(_joined, edges, rows, self.key)
+        return Delayed(name, cull(self._graph, keys)[0] | {name: (join, keys)})
+
+    def _lengths(self, keys: list[Any]) -> list[int]:
+        counts = {(f"length-{self._name}", i): (len, key) for i, key in enumerate(keys)}
+        graph = self._graph | counts | {self._name: (list, list(counts))}
+        return Delayed(self._name, graph).compute(scheduler=self._client)
+
+
+def _joined(edges: list[int], rows: slice, key: Key, parts: list[Any]) -> Any:
+    if [len(part) for part in parts] != np.diff(edges).tolist():
+        raise changed(_TITLE)
+    parts = [part.to_series(index=None) if isinstance(part, pd.Index) else part for part in parts]
+    cut = [
+        getattr(part, "iloc", part)[max(rows.start - first, 0) : rows.stop - first]
+        for first, part in zip(edges, parts, strict=False)
+    ]
+    if hasattr(cut[0], "iloc"):
+        piece = cut[0] if len(cut) == 1 else pd.concat(cut)
+        return piece if key is None or piece.ndim == 1 else piece[key]
+    join = np.ma.concatenate if any(map(np.ma.isMaskedArray, cut)) else np.concatenate
+    return arranged(cut[0] if len(cut) == 1 else join(cut), key)
