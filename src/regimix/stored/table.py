@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
 from ..data import suggestion
 from .base import Stored
 
@@ -82,7 +81,7 @@ def array_columns(title: str, shape: Sequence[Any], dtype: Any) -> list[Hashable
     return list(dtype.names or range(shape[1] if len(shape) == 2 else 1))
 
 
-def arranged(block: Array, key: Key) -> Any:
+def arranged(block: Any, key: Key) -> Any:
     """The columns `key` of an array's rows, in this machine's byte order."""
     if not block.dtype.isnative:
         block = block.astype(block.dtype.newbyteorder("="))

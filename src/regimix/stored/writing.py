@@ -86,12 +86,12 @@ def _npy(path: Path, placed: _Placed, n_rows: int) -> None:
     with path.open("wb") as handle:
         for _, piece in placed:
             if isinstance(piece, pd.DataFrame):
-                piece = np.rec.fromarrays(list(_plain(piece).values()), names=list(piece))
+                piece = pd.DataFrame(_plain(piece), copy=False).to_records(index=False)
             if not handle.tell():
                 dtype, shape = piece.dtype, (n_rows, *piece.shape[1:])
                 header = np.lib.format.header_data_from_array_1_0(np.empty(0, dtype))
                 np.lib.format.write_array_header_1_0(handle, header | {"shape": shape})
-            handle.write(np.ascontiguousarray(piece.astype(dtype, casting="safe", copy=False)))
+            handle.write(piece.astype(dtype, casting="safe", copy=False).tobytes())
 
 
 def _zarr(path: Path, placed: _Placed, n_rows: int) -> None:
