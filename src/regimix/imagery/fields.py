@@ -11,7 +11,7 @@ import shapely
 from rasterio.windows import Window
 
 from ..arrays import Array, Floats
-from ..engines import Threads
+from ..engines import Cluster, Threads
 from . import outlines
 from .grid import Grid
 from .parcels import Parcels
@@ -53,7 +53,9 @@ class Fields:
         return cls(pd.Index(ids, name="field"), runs, extent, hectares)
 
     @classmethod
-    def from_raster(cls, path: Path, scene: Scene, threads: Threads, notes: list[str]) -> "Fields":
+    def from_raster(
+        cls, path: Path, scene: Scene, engine: Threads | Cluster, notes: list[str]
+    ) -> "Fields":
         """Pixels with one value are one field. Nodata is no field, and nor is 0 without nodata."""
         raster = Raster.open(path).placed(scene.grid, notes)
         if len(raster.indexes) > 1:
@@ -65,7 +67,7 @@ class Fields:
                 valid &= values != 0
             return Runs.encode(values, valid, window)
 
-        runs = Runs.join(threads.map(encode, scene.windows()))
+        runs = Runs.join(engine.map(encode, scene.windows()))
         positions, ids = pd.factorize(runs.field, sort=True)
         if not len(ids) or (ids % 1).any():
             raise ValueError(f"{path} must hold whole numbers over the scene, one for each field.")

@@ -12,7 +12,7 @@ import pandas as pd
 from rasterio.windows import Window
 
 from ..arrays import Array, Flags, Integers
-from ..engines import Threads
+from ..engines import Cluster, Threads
 from ..models.mixture import GroupStatistics, Moments
 from .fields import Fields
 from .runs import NONE, Runs
@@ -51,56 +51,74 @@ class _Cells(NamedTuple):
         return _Cells(*(array[which] for array in self))
 
 
+class _Finished(NamedTuple):
+    fields: Integers
+    pixels: Array
+    statistics: GroupStatistics  # of the values as stored
+
+
 def gather(
-    scene: Scene, fields: Fields, edge: int, threads: Threads, progress: Callable[[float], None]
+    scene: Scene,
+    fields: Fields,
+    edge: int,
+    engine: Threads | Cluster,
+    progress: Callable[[float], None],
 ) -> Gathered:
     """Pixels within `edge` of a field's outline are left out, unless it has no others."""
     if edge not in range(_WIDEST_EDGE + 1):
         raise ValueError(f"`edge` is {edge}. Give a whole number from 0 to {_WIDEST_EDGE}.")
-    n, d, grid = len(fields), len(scene.names), scene.grid
+    n, d, grid, ids, edge = len(fields), len(scene.names), scene.grid, fields.ids, int(edge)
     count, mean, scatter = np.zeros(n), np.zeros((n, d)), np.zeros((n, d, d))
     pixels, sizes = np.zeros(n, np.intp), fields.runs.pixels(n)
     step, shown = -(-max(grid.height, grid.width) // _PREVIEW), np.array([4, 3, 2]) * d // 6
     preview = np.full((3, -(-grid.height // step), -(-grid.width // step)), np.nan, np.float32)
     suspects = scene.corner_fill()
 
-    def finish(cells: _Cells) -> None:
+    def finish(cells: _Cells) -> _Finished | None:
         cells = cells.take(~np.isnan(cells.mean).all(axis=1))
-        if len(cells.field):
-            local, at = pd.factorize(cells.field)
-            pooled = _pool(cells._replace(field=local), len(at))
-            if scene.may_have_fill:
-                _refuse_fill(pooled, fields.ids[at])
-            pixels[at], count[at] = np.bincount(local, cells.pixels), pooled.count
-            mean[at] = pooled.mean * scene.scale + scene.offset
-            scatter[at] = pooled.scatter * np.outer(scene.scale, scene.scale)
+        if not len(cells.field):
+            return None
+        local, at = pd.factorize(cells.field)
+        pooled = _pool(cells._replace(field=local), len(at))
+        if scene.may_have_fill:
+            _refuse_fill(pooled, ids[at])
+        return _Finished(at, np.bincount(local, cells.pixels), pooled)
 
-    def visit(window: Window) -> _Cells | None:
-        """Finish the fields that lie wholly in the window, and return the others' cells."""
-        field, on_edge = _paint(fields.runs, window, int(edge))
+    def visit(task: tuple[Window, Runs]) -> tuple[_Finished | None, _Cells, Array] | None:
+        """The fields that lie wholly in the window, the others' cells, and part of the preview."""
+        window, runs = task
+        field, on_edge = _paint(runs, window, edge)
         if field.max() == NONE:
             return None
         values, valid = scene.read(window)
-        top, left = window.row_off, window.col_off
-        picked = shown, slice(-top % step, None, step), slice(-left % step, None, step)
-        part = np.where(valid[picked], values[picked], np.nan)
-        preview[:, -(-top // step) :, -(-left // step) :][:, : part.shape[1], : part.shape[2]] = (
-            part
-        )
+        picked = shown, *(slice(-at % step, None, step) for at in (window.row_off, window.col_off))
         cells = _reduce(field.ravel(), on_edge.ravel(), values.reshape(d, -1), valid.reshape(d, -1))
         whole = np.bincount(cells.field, cells.pixels)[cells.field] == sizes[cells.field]
-        finish(cells.take(whole))
+        finished = finish(cells.take(whole))
         for value in suspects:
-            _refuse_border(value, values, valid, field, fields.ids)
-        return cells.take(~whole)
+            _refuse_border(value, values, valid, field, ids)
+        return finished, cells.take(~whole), np.where(valid[picked], values[picked], np.nan)
+
+    def keep(finished: _Finished | None) -> None:
+        if finished:
+            at, raw = finished.fields, finished.statistics
+            pixels[at], count[at] = finished.pixels, raw.count
+            mean[at] = raw.mean * scene.scale + scene.offset
+            scatter[at] = raw.scatter * np.outer(scene.scale, scene.scale)
 
     windows, cut = scene.windows(), []
-    for done, cells in enumerate(threads.map(visit, windows), 1):
-        cut += [cells] if cells else []
-        progress(done / len(windows))
+    tasks = [(w, fields.runs.in_rows(w.row_off - edge, w.height + 2 * edge)) for w in windows]
+    for number, result in enumerate(engine.map(visit, tasks)):
+        if result:
+            finished, cells, part = result
+            keep(finished)
+            cut.append(cells)
+            top, left = -(-windows[number].row_off // step), -(-windows[number].col_off // step)
+            preview[:, top : top + part.shape[1], left : left + part.shape[2]] = part
+        progress((number + 1) / len(windows))
     if cut:
-        finish(_Cells(*map(np.concatenate, zip(*cut, strict=True))))
-    statistics = GroupStatistics.trusted(count, mean, scatter, ids=fields.ids, columns=scene.names)
+        keep(finish(_Cells(*map(np.concatenate, zip(*cut, strict=True)))))
+    statistics = GroupStatistics.trusted(count, mean, scatter, ids=ids, columns=scene.names)
     return Gathered(statistics, pixels, Preview(preview, [scene.names[b] for b in shown], step))
 
 

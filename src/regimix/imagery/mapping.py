@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
-from ..engines import Threads
+from ..engines import Cluster, Threads
 from ..fitting import FitWarning
 from ..fitting.mixture import MixtureFit
 from ..fitting.options import choice
@@ -67,6 +67,8 @@ def map_fields(
     reference: that sample, filled in. It gives the areas their intervals, at `level`.
     out: write the results to this folder. Files already there are kept unless `overwrite`.
     threads: by default one for each core, up to four. The results do not depend on it.
+
+    While a Dask `Client` is current, its workers read the bands, at the same paths.
     """
     labelled = label is not None or training is not None
     if model is None and classes is None and not labelled:
@@ -82,6 +84,7 @@ def map_fields(
     if not 0 < level < 1:
         raise ValueError(f"`level` is {level:g}, but it must lie between 0 and 1, such as 0.95.")
     pool = Threads(min(Threads().count, _MOST_THREADS) if threads is None else threads)
+    readers = Cluster.current() or pool
     report = progress or (lambda doing, share: None)
 
     with quietly():
@@ -94,11 +97,11 @@ def map_fields(
 
         report("Finding the fields", 0.0)
         if fields is None:
-            found = segment(scene, segment_scale, pool, notes)
+            found = segment(scene, segment_scale, readers, notes)
         elif parcels := Parcels.read(Path(fields), layer):
             found = Fields.from_parcels(parcels, id_column, scene.grid, pool, notes)
         else:
-            found = Fields.from_raster(Path(fields), scene, pool, notes)
+            found = Fields.from_raster(Path(fields), scene, readers, notes)
         labels, visited = None, None
         if labelled:
             path = None if training is None else Path(training)
@@ -107,7 +110,7 @@ def map_fields(
             visited = sampling.Reference.read(Path(reference), design, found, missing, notes)
         if sample is not None:
             sampling.check_size(whole_number(sample, "sample"), found.population)
-        gathered = gather(scene, found, edge, pool, lambda share: report("Reading", share))
+        gathered = gather(scene, found, edge, readers, lambda share: report("Reading", share))
 
     statistics = gathered.statistics
     if saved is None:

@@ -43,6 +43,9 @@ class Raster:
             per_band = [[values[index - 1] for index in indexes] for values in facts]
             return cls(path, Grid.of(file), file.block_shapes[0], indexes, *per_band)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"path": self.path.absolute()}  # a worker runs in another folder
+
     def lies_on(self, grid: Grid) -> bool:
         """True if its pixels are those of `grid`."""
         own = self.grid

@@ -43,14 +43,17 @@ class Runs(NamedTuple):
     def take(self, which: Array | slice) -> "Runs":
         return Runs(*(array[which] for array in self))
 
+    def in_rows(self, top: int, height: int) -> "Runs":
+        rows = np.array([top, top + height], self.row.dtype)
+        return self.take(slice(*np.searchsorted(self.row, rows)))
+
     def pixels(self, n_fields: int, weight: Array | float = 1) -> Array:
         """Each field's number of pixels, with a weight for each run."""
         return np.bincount(self.field, (self.stop - self.start) * weight, n_fields)
 
     def paint(self, window: Window, codes: Array | None = None) -> Array:
         """Each pixel's field, or that field's code. The last code stands for no field."""
-        rows = np.array([window.row_off, window.row_off + window.height], self.row.dtype)
-        runs = self.take(slice(*np.searchsorted(self.row, rows)))
+        runs = self.in_rows(window.row_off, window.height)
         runs = runs.take(
             (runs.stop > window.col_off) & (runs.start < window.col_off + window.width)
         )

@@ -6,7 +6,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from ..arrays import Floats
-from ..engines import Threads
+from ..engines import Cluster, Threads
 from .fields import Fields
 from .runs import Runs
 from .scene import Scene
@@ -16,13 +16,13 @@ _SMALLEST = 10  # pixels
 _BLUR = 0.5  # pixels
 
 
-def segment(scene: Scene, scale: float, threads: Threads, notes: list[str]) -> Fields:
+def segment(scene: Scene, scale: float, engine: Threads | Cluster, notes: list[str]) -> Fields:
     """A larger `scale` gives larger segments. One that meets a tile's edge ends there."""
     from skimage.segmentation import felzenszwalb
 
     if not 0 < scale < np.inf:
         raise ValueError(f"The segment scale is {scale:g}. Give a positive number, such as 80.")
-    centre, spread = _moments(scene, threads)
+    centre, spread = _moments(scene, engine)
 
     def tile(window: Window) -> tuple[Runs, Runs]:
         values, valid = scene.read(window)
@@ -33,7 +33,7 @@ def segment(scene: Scene, scale: float, threads: Threads, notes: list[str]) -> F
         return Runs.encode(labels, seen, window), Runs.encode(0 * labels, ~seen, window)
 
     tiles, gaps, count = [], [], 0
-    for runs, gap in threads.map(tile, scene.grid.windows(_TILE, _TILE)):
+    for runs, gap in engine.map(tile, scene.grid.windows(_TILE, _TILE)):
         labels, field = np.unique(runs.field, return_inverse=True)
         tiles.append(runs._replace(field=(field + count).astype(np.int32)))
         gaps.append(gap)
@@ -44,7 +44,7 @@ def segment(scene: Scene, scale: float, threads: Threads, notes: list[str]) -> F
     return replace(fields, segmented=True, void=(void.extent[0], void.hectares[0]))
 
 
-def _moments(scene: Scene, threads: Threads) -> tuple[Floats, Floats]:
+def _moments(scene: Scene, engine: Threads | Cluster) -> tuple[Floats, Floats]:
     """Each band's mean and sd over the scene, so that all tiles measure alike."""
 
     def summarise(window: Window) -> Floats:
@@ -53,7 +53,7 @@ def _moments(scene: Scene, threads: Threads) -> tuple[Floats, Floats]:
         ]
         return np.array([(x.size, x.mean(), x.var()) if x.size else (0, 0, 0) for x in kept])
 
-    count, mean, variance = np.array(list(threads.map(summarise, scene.windows()))).T
+    count, mean, variance = np.array(list(engine.map(summarise, scene.windows()))).T
     weight = count / count.sum(axis=1, keepdims=True).clip(1)
     centre = (weight * mean).sum(axis=1, keepdims=True)
     sd = np.sqrt((weight * (variance + (mean - centre) ** 2)).sum(axis=1))

@@ -9,19 +9,21 @@ import pandas as pd
 
 from ...arrays import Flags, Floats
 from ...data import SIZES
+from ...engines import Threads
 from ...estimation.newton import maximise
 from ...families.field_effect import FieldEffect
 from ...inference.covariance import Spread
 from ...models.mixture import Mixture, information
 from ...models.mixture.data import Grouped
-from ...models.mixture.groups import Groups
 from ...models.mixture.likelihood import Likelihood
 from ...models.mixture.passes import Passes, Visit
+from ...models.mixture.stored_data import StoredData
 from ...objective import Evaluation, Variability
 from .. import formulas, verdicts
 from ..conclusion import conclude
 from . import conditions, structure
 from .labels import class_names
+from .observed import Observed
 from .problem import Problem, Solution
 from .result import MixtureFit
 
@@ -29,34 +31,35 @@ _FEWEST_DF = 0.5  # a class that rests on one group cannot show how groups vary
 
 
 def conclusion(
-    problem: Problem, solution: Solution, data: Grouped, groups: Groups, cov_type: str | None
+    problem: Problem, solution: Solution, data: Grouped, observed: Observed, cov_type: str | None
 ) -> MixtureFit:
-    """`groups` are all of the data's, empty ones too."""
+    passes, groups = problem.passes, observed.everyone
     n_params, is_likelihood = solution.constraints.n_free, solution.objective.passes.credit is None
     cov_type = cov_type or (
-        "sandwich" if groups.rows.max() > 1 or not is_likelihood else "observed"
+        "sandwich" if passes.groups.rows.max() > 1 or not is_likelihood else "observed"
     )
     if solution.objective.layout.is_large:
         solution = _on_means_alone(solution, problem.max_steps)
-    fields = _inference(problem, solution, cov_type, is_likelihood)
-    model, passes = fields["model"], problem.passes
-    if isinstance(model.emission, FieldEffect):  # whose form may have been chosen since
+    # Refits read stored rows on the pool of threads, so they cannot wait in that pool themselves.
+    engine = Threads(1) if isinstance(data, StoredData) else data.engine
+    fields = _inference(problem, solution, cov_type, is_likelihood, engine)
+    model = fields["model"]
+    if isinstance(model.emission, FieldEffect) and groups:  # whose form may have been chosen since
         groups, passes = groups.seen_by(model.emission), passes.seen_by(model.emission)
     loglik, doubt, counts = _tally(passes, model)
     known = held_out = None
-    if passes.labels is not None and solution.held_out is not None:
-        known = np.full(len(groups), -1)
-        known[groups.rows > 0] = passes.labels
-        held_out = pd.DataFrame(solution.held_out.T, data.ids[known >= 0], model.class_index)
-    sizes = data.columns[0].sizes if data.columns else {}
+    if solution.held_out is not None:
+        known = observed.labelled.to_numpy(), passes.labelled[1]
+        held_out = pd.DataFrame(solution.held_out.T, observed.labelled.index, model.class_index)
+    sizes = data.preview[0].sizes if data.preview else {}
     fields.update(loglik=loglik, n_params=n_params)
     return MixtureFit(
         **fields,
-        n=int(groups.rows.sum()),
+        n=round(counts[:, 1].sum()),
         columns=data.names,
         is_likelihood=is_likelihood,
         data=data,
-        n_groups=len(passes.groups),
+        n_groups=len(passes),
         group_column=data.ids.name if data.has_groups else None,
         sizes={
             name: None if x.strides[0] else x[0].item()
@@ -90,7 +93,7 @@ def _on_means_alone(solution: Solution, max_steps: int) -> Solution:
 
 
 def _inference(
-    problem: Problem, solution: Solution, cov_type: str, is_likelihood: bool
+    problem: Problem, solution: Solution, cov_type: str, is_likelihood: bool, engine: Threads
 ) -> dict[str, Any]:
     objective, constraints, summit = solution[:3]
     layout, converged = formulas.uncentred(objective.layout), summit.stop == "maximum"
@@ -107,7 +110,6 @@ def _inference(
         spread, lonely = _sandwich(objective, summit.evaluation)
     loose, runaway = formulas.loose_coefficients(objective.layout, summit)
     how: dict[str, Any] = {"spread": spread, "unseen": lonely | loose, "has_profile": is_likelihood}
-    engine = objective.passes.engine
     fields = conclude(
         objective, constraints, summit, model_at, cov_type, problem.rng, engine, **how
     )
@@ -155,8 +157,8 @@ def _tally(passes: Passes, model: Mixture) -> tuple[float, float, Floats]:
     """The plain log-likelihood, a fit's `doubt`, and each class's expected groups and rows."""
 
     def finish(visit: Visit) -> list[Any]:
-        w, rows = visit.posterior[0], passes.groups.rows[visit.positions]
+        w, rows = visit.posterior[0], visit.rows
         return [visit.loglik.sum(), -np.log(w.max(axis=0)).sum(), np.c_[w.sum(axis=1), w @ rows]]
 
     loglik, doubt, counts = passes.total(model.weights[None], model.emission.table[None], finish)
-    return float(loglik + passes.groups.constants.sum()), float(doubt), counts
+    return float(loglik + passes.constant), float(doubt), counts

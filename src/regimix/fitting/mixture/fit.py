@@ -1,7 +1,7 @@
 """`fit_mixture`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from operator import methodcaller
 from typing import Any, Literal
 
 import numpy as np
@@ -11,16 +11,15 @@ from ...estimation.stages import Progress
 from ...families import MVNormal
 from ...families.field_effect import FieldEffect
 from ...models.mixture import Mixture
-from ...models.mixture.data import Grouped
-from ...models.mixture.groups import Groups
-from ...models.mixture.passes import Passes
+from ...models.mixture.stored_data import StoredData, read
 from ...parameters import whole_number
 from .. import options, selection
 from ..conclusion import COV_TYPES
 from ..result import announced
 from . import forms, pooling, regression, structure
 from .conclusion import conclusion
-from .labels import class_names, in_order_of, read_labels
+from .labels import class_names, in_order_of
+from .observed import Observed
 from .problem import Problem
 from .result import MixtureFit
 
@@ -51,6 +50,7 @@ def fit_mixture(
 
     Args:
         y: Rows in any order, as for `fit_hmm`, or a `GroupStatistics`. NaN is a missing value.
+            Stored rows and Dask collections are read a share at a time.
         family: A name such as "poisson" or "mvnormal", or a dict with one for each column. By
             default a field effect, which lets groups of a class differ; without groups, normal.
         classes: Their number, by default that of the labels. Unlabelled ones come back in order of
@@ -84,8 +84,9 @@ def fit_mixture(
     if orders and (start is not None or labels is not None):
         raise ValueError("To compare numbers of classes by BIC, leave out `start` and `labels`.")
     family = "normal" if formulas and family is None and start is None else family
-    frame, data = data, Grouped.read(y, groups, trials, exposure, Threads(threads))
-    data = replace(data, columns=data.columns and options.held(data.columns))
+    frame, data = data, read(y, groups, Threads(threads), labels, trials=trials, exposure=exposure)
+    if not isinstance(data, StoredData) and data.given is None:
+        data = data.with_columns(options.held)
     notes: list[str] = []
     if start is None:
         form = forms.pooled_form(family, data, covariance, notes)
@@ -93,17 +94,11 @@ def fit_mixture(
         start = forms.adapted_start(start, family, classes, data, covariance)
         form, classes = start.emission, start.n_classes
     data, form, start = regression.read(form, start, formulas, frame, data)
-    if (
-        family is None
-        and labels is not None
-        and isinstance(form, MVNormal)
-        and not data.loses_a_column
-    ):
-        everyone: Groups = data.normal_groups(form)  # whatever its gaps, for the variants' sake
-    else:
-        everyone = data.groups(form)
-    observed = everyone.rows > 0
-    known, named = (None, []) if labels is None else read_labels(labels, data, observed)
+    # The variants of a default labelled fit need normal groups, whatever their gaps.
+    has_variants = family is None and labels is not None and isinstance(form, MVNormal)
+    grouping = "normal_groups" if has_variants and not data.loses_a_column else "groups"
+    observed = Observed.of(data, methodcaller(grouping, form), labels)
+    passes, named = observed.passes, observed.named
     if classes is None and not named:
         raise ValueError("Give the number of `classes`, or `labels` for some groups.")
     if classes is None and len(named) == 1:
@@ -111,20 +106,20 @@ def fit_mixture(
             f'Every label is "{named[0]}", so every group would be too. Label some groups of '
             "another class, or give the number of `classes`."
         )
-    if named[:2] == [-1, 0] and known is not None and (known[observed] >= 0).all():
+    if named[:2] == [-1, 0] and len(observed.labelled) == len(passes):
         notes.append("The label -1 is a class here. If it means unknown, write None or NaN.")
     classes = len(named) if classes is None else classes
     most = max(orders) if orders else whole_number(classes, "classes")
     class_names(named, most)
     structure.require_tractable(form, most)
-    if (n_groups := np.count_nonzero(observed)) < most:
+    if (n_groups := len(passes)) < most:
         raise ValueError(
             f"The data has {n_groups} observed {'group' if data.has_groups else 'row'}(s), which "
             f"cannot show {most} classes. Use more data, or fewer classes."
         )
-    passes = Passes(everyone, data.engine, known if named else None)
     problem = Problem(
-        passes if observed.all() else passes.take(np.flatnonzero(observed)),
+        passes,
+        observed.at_hand(data),
         named,
         family is None,
         pooling.barrier(form, data) if isinstance(form, FieldEffect) else None,
@@ -132,7 +127,7 @@ def fit_mixture(
         {"tied": tied, "fixed": fixed, "covariance": covariance},
         max_steps,
         np.random.default_rng(seed),
-        notes + forms.on_losses(everyone, data),
+        notes + forms.on_losses(passes.groups, data),
     )
 
     if problem.is_weighted(most) and cov_type not in (None, "sandwich"):
@@ -143,7 +138,7 @@ def fit_mixture(
         report = selection.reporting(progress, orders, n_classes, "classes")
         with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
             solution = problem.solve(n_classes, solution, report)
-            fits[n_classes] = conclusion(problem, solution, data, everyone, cov_type)
+            fits[n_classes] = conclusion(problem, solution, data, observed, cov_type)
     if not orders:
         return announced(fits[most])
     classified = {order: fit.loglik - fit.doubt for order, fit in fits.items()}

@@ -36,7 +36,7 @@ def pooled_form(family: Any, data: Grouped, covariance: str | None, notes: list[
         return pooled_normal(_in_range(data.statistics), covariance in options.DIAGONAL)
     if data.given is not None:
         return _from_statistics(kind, data.given)
-    return options.pooled_family(family, data.columns, covariance)
+    return data.roughly_fitted(lambda columns: options.pooled_family(family, columns, covariance))
 
 
 def adapted_start(
@@ -52,7 +52,7 @@ def adapted_start(
             raise ValueError("`start` has another family or number of classes. Leave those out.")
         pooled_form(form.name, data.picked(form), covariance, [])
     else:
-        options.emission_form(family, classes, start, data.columns, covariance)
+        options.emission_form(family, classes, start, data.preview, covariance)
     if isinstance(form, MVNormal) and covariance is not None:
         diagonal = covariance in options.DIAGONAL
         cov = form.cov * np.eye(form.n_columns) if diagonal else form.cov
@@ -88,11 +88,11 @@ def _default(data: Grouped, notes: list[str]) -> str:
     try:
         statistics = data.statistics
         if statistics is None:
-            for column in data.columns:
+            for column in data.preview:
                 column.numbers()
     except ValueError as error:
         raise ValueError(f"{error} With no `family`, the data must be real numbers.") from None
-    if any(column.sizes for column in data.columns):
+    if any(column.sizes for column in data.preview):
         raise ValueError(
             '`trials=` and `exposure=` need a `family`, such as "binomial" or "poisson".'
         )

@@ -40,6 +40,7 @@ class Solution(NamedTuple):
 @dataclass(frozen=True)
 class Problem:
     passes: Passes  # over the groups in which anything was observed
+    at_hand: Passes  # the same, or the labelled ones and a sample
     named: list[Hashable]  # the labels
     is_default: bool  # whether the family was left to us
     prior: Prior | None
@@ -71,7 +72,7 @@ class Problem:
             )
         if self.start:
             start = layout.centring.done(layout.join(self.start.weights, self.start.emission.table))
-        elif self._filled is not self.passes:
+        elif self._filled is not self.at_hand:
             rough = replace(objective, passes=self._filled)
             start = self._climb(rough, constraints, progress, None, nested).point
         solution = self._climb(objective, constraints, progress, start, nested)
@@ -84,14 +85,14 @@ class Problem:
 
         progress("Cross-validating", 0.9)
         kept = validation.training_set(self._filled, self.rng)
-        joints, labels = validation.held_out(self.passes, self._filled, kept, train, self.rng)
+        joints, labels = validation.held_out(self.at_hand, self._filled, kept, train, self.rng)
         heat = calibration.choose(joints, labels, 0)[1] if self._calibrates else 1.0
         return solution._replace(held_out=calibration.calibrated(joints[0], heat), temperature=heat)
 
     def _best_variant(self, progress: Progress) -> Solution:
         progress("Cross-validating", 0.0)
-        used = validation.training_set(self.passes, self.rng, None, _MOST_UNLABELLED)
-        passes, filled = self.passes.take(used), self._filled.take(used)
+        used = validation.training_set(self.at_hand, self.rng, None, _MOST_UNLABELLED)
+        passes, filled = self.at_hand.take(used), self._filled.take(used)
         choices, kept = Variants.of(filled), validation.training_set(passes, self.rng)
         joints, labels = validation.held_out(passes, filled, kept, choices.train, self.rng)
         best, heat = calibration.choose(joints, labels, variants.PREFERRED)
@@ -122,11 +123,13 @@ class Problem:
 
     @property
     def _calibrates(self) -> bool:
-        return self.is_default and bool(self.named) and isinstance(self.passes.groups, NormalGroups)
+        return (
+            self.is_default and bool(self.named) and isinstance(self.at_hand.groups, NormalGroups)
+        )
 
     @cached_property
     def _filled(self) -> Passes:
-        return filling.filled(self.passes, self.prior)
+        return filling.filled(self.at_hand, self.prior)
 
 
 def _plan(objective: Likelihood, constraints: Constraints) -> Plan:

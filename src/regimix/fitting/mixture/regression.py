@@ -24,7 +24,8 @@ def read(
     data = whole.picked(form)
     if formulas is None or not (plan := Plan.of(formulas, form, has_moves=False)).texts:
         return data, form, start
-    whole.require_rows()
+    whole = whole.for_formulas()
+    data = whole.picked(form)
     if lagged := [one for text in plan.texts for one in parsed(text).inputs if one.lag]:
         raise ValueError(f"A mixture's rows have no order, so make {lagged[0]} a column first.")
     covariates = Covariates.read(frame, plan.texts, [*whole.columns, *data.columns])

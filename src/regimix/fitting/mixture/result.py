@@ -1,19 +1,19 @@
 """The result of fitting a mixture."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ...arrays import Integers
 from ...families.base import as_label
 from ...models.mixture import Mixture
 from ...models.mixture.data import Grouped
 from ...models.mixture.groups import Groups
 from ...models.mixture.likelihood import Likelihood
+from ...models.mixture.model import Known, Verdicts
 from .. import storage, summary
 from ..effects import effects
 from ..result import Fit
@@ -32,15 +32,15 @@ class MixtureFit(Fit):
     cross_validated: pd.DataFrame | None = (
         None  # labelled groups' posteriors, with the label hidden
     )
-    _groups: Groups | None = None
-    _known: Integers | None = None  # each group's class by its label, or -1
+    _groups: Groups | None = None  # None, too, for stored rows without groups
+    _known: Known | None = None
 
     @property
     def labels(self) -> pd.Series | None:
         """Those that were given, by group."""
         if self._known is None or self.cross_validated is None:
             return None
-        names = self.model.class_index[self._known[self._known >= 0]]
+        names = self.model.class_index[self._known[1]]
         return pd.Series(names, self.cross_validated.index, name="label")
 
     @property
@@ -51,18 +51,13 @@ class MixtureFit(Fit):
     @cached_property
     def posterior(self) -> pd.DataFrame:
         """A row for each group, indexed by its id, and a column for each class."""
-        data, groups = self._own_data()
-        posterior = self.model.posterior_of(data, groups)
-        if self._known is None:
-            return posterior
-        values = posterior.to_numpy(copy=True)
-        values[self._known >= 0] = np.eye(self.model.n_classes)[self._known[self._known >= 0]]
-        return pd.DataFrame(values, posterior.index, posterior.columns)
+        of_part = partial(self.model.posterior_of, terms=self._groups, known=self._known)
+        return pd.concat(self._own_data().apart(of_part))
 
     @cached_property
     def groups(self) -> pd.DataFrame:
         """For each group: its `rows`, likeliest `class`, that `probability`, and `outlier`."""
-        return self.model.classified(*self._own_data(), self.posterior)
+        return pd.concat(table for table, _ in self._classified())
 
     def effects(
         self,
@@ -87,13 +82,26 @@ class MixtureFit(Fit):
     def without_data(self) -> Self:
         return replace(super().without_data(), cross_validated=None, _groups=None, _known=None)
 
-    def _own_data(self) -> tuple[Grouped, Groups]:
-        if self.data is None or self._groups is None:
+    def _classified(self) -> Iterator[Verdicts]:
+        """`groups` and `posterior`; a share at a time, for stored rows without groups."""
+        if self._groups is None:
+            return self.model.verdicts(self._own_data(), self._known)
+        return iter(
+            [
+                (
+                    self.model.classified(self._own_data(), self._groups, self.posterior),
+                    self.posterior,
+                )
+            ]
+        )
+
+    def _own_data(self) -> Grouped:
+        if self.data is None:
             raise ValueError(
                 "This fit does not hold its data. Pass that to `fit.model.posterior` or "
                 "`fit.model.classify`."
             )
-        return self.data, self._groups
+        return self.data
 
     def _measures(self) -> str:
         icl = f"   ICL {self.icl:.2f}" if self.is_likelihood else ""
@@ -107,7 +115,7 @@ class MixtureFit(Fit):
         sections = [summary.aligned(rows)] if grouped or named else []
         if self.cross_validated is None or self._known is None:
             return sections
-        known = self._known[self._known >= 0]
+        known = self._known[1]
         tested = np.bincount(known)[known] > 1
         if tested.any():
             right = (self.cross_validated.to_numpy().argmax(axis=1) == known).sum()

@@ -1,9 +1,10 @@
 """What a mixture asks of its data, whichever way the groups are stored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Self
+from functools import reduce
+from typing import Any, Self
 
 import numpy as np
 
@@ -81,6 +82,11 @@ class Groups(ABC):
     @abstractmethod
     def draws_per_group(self) -> float:
         """About how many random numbers `redrawn` needs for each."""
+
+
+def added(parts: Iterable[list[Any]]) -> list[Any]:
+    """The sum, in order, of each thing that the parts list."""
+    return reduce(lambda a, b: [x + y for x, y in zip(a, b, strict=True)], parts)
 
 
 def standardised(features: Floats) -> Floats:

@@ -51,8 +51,9 @@ def meat(passes: Passes, layout: Layout, point: Floats) -> tuple[Floats, Floats]
         return [_squared_scores(visit, layout, weights[0], h)]
 
     n_groups = total**2 / np.maximum(squares, 1e-300)
-    credit = (passes.groups.rows > 0) * (1.0 if passes.credit is None else passes.credit)
-    df = np.full(layout.size, n_all := credit.sum() ** 2 / (credit @ credit)) - 1
+    credit = passes.credit
+    n_all = len(passes) if credit is None else credit.sum() ** 2 / (credit @ credit)
+    df = np.full(layout.size, n_all - 1.0)
     df[layout.cells[:, : layout.n_own]] = np.minimum(n_groups, n_all)[:, None] - 1
     return passes.total(weights, tables, finish)[0], df
 

@@ -30,8 +30,8 @@ class Likelihood(Searchable):
     def __post_init__(self) -> None:
         if self.layout.centring.parameters and self.passes.groups.family is not self.layout.family:
             self.passes = self.passes.seen_by(self.layout.family)  # which has its terms' origins
-        self.n_rows = len(self.passes.groups)
-        self._constant = float(self.passes.groups.constants.sum())
+        self.n_rows = len(self.passes)
+        self._constant = self.passes.constant
 
     def evaluate(self, point: Floats, *, missing: bool, precision: float = FINE) -> Evaluation:
         layout, r, k = self.layout, self.layout.n_states, self.layout.k
@@ -91,13 +91,11 @@ class Likelihood(Searchable):
 
     def sample(self, n_rows: int, rng: np.random.Generator, misfits: Floats | None = None) -> Self:
         chosen = [rng.choice(self.n_rows, min(n_rows, self.n_rows), replace=False)]
-        if (labels := self.passes.labels) is not None:
-            for j in range(self.layout.n_states):
-                chosen.append(rng.permutation(np.flatnonzero(labels == j))[:_LABELS_SAMPLED])
+        labelled, classes = self.passes.labelled
+        for j in range(self.layout.n_states):
+            chosen.append(rng.permutation(labelled[classes == j])[:_LABELS_SAMPLED])
         if misfits is not None:
-            table = self.layout.split(misfits)[1]
-            fit = self.passes.log_density(table).max(axis=0) + self.passes.groups.constants
-            chosen.append((fit / self.passes.groups.rows).argsort()[: n_rows // 16])
+            chosen.append(self.passes.worst(self.layout.split(misfits)[1], n_rows // 16)[0])
         positions = np.sort(np.concatenate(chosen))
         return replace(self, passes=self.passes.take(positions[np.diff(positions, prepend=-1) > 0]))
 
@@ -116,17 +114,17 @@ class Likelihood(Searchable):
         return Variability(axes.T @ meat @ axes, df=df)
 
     def expected(self, point: Floats, axes: Floats, rng: np.random.Generator) -> Floats:
-        everyone = np.arange(self.n_rows)
-        return (
-            axes.T @ information.expected(self.passes, self.layout, point, everyone, rng)[0] @ axes
-        )
+        layout = self.layout
+
+        def of_part(passes: Passes, rng: np.random.Generator) -> Floats:
+            return information.expected(passes, layout, point, np.arange(len(passes)), rng)[0]
+
+        return axes.T @ sum(self.passes.apart(of_part, rng)) @ axes
 
     def simulated(self, point: Floats, rng: np.random.Generator) -> Self:
-        weights = self.layout.split(point)[0]
+        passes, weights = self.passes.in_memory, self.layout.split(point)[0]
         classes = rng.choice(len(weights), self.n_rows, p=weights / weights.sum())
-        drawn = information.drawn(
-            self.passes, self.layout, point, np.arange(self.n_rows), classes, rng
-        )
+        drawn = information.drawn(passes, self.layout, point, np.arange(self.n_rows), classes, rng)
         return replace(self, passes=replace(drawn, engine=Threads(1)))
 
     def reported(self, points: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """The mixture as a value."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -25,6 +25,10 @@ from .groups import Groups
 from .layout import Layout
 from .outliers import outlier_scores
 from .passes import Passes, normalise
+from .stored_data import read
+
+Known = tuple[Integers, Integers]  # the positions of labelled groups, in order, and their classes
+Verdicts = tuple[pd.DataFrame, pd.DataFrame]
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -73,18 +77,21 @@ class Mixture(Model):
         self, y: Any, *, groups: Any = None, threads: int | None = None, **sizes: Any
     ) -> float:
         """The log-likelihood, with all constants. `sizes` are `trials=`, `exposure=` or `data=`."""
-        terms = self._read(y, groups, threads, **sizes).groups(self.emission)
-        with np.errstate(invalid="ignore"):
-            return float(
-                normalise(self.log_joint(terms, Threads(threads))).sum() + terms.constants.sum()
-            )
+
+        def of_part(data: Grouped) -> float:
+            terms = data.groups(self.emission)
+            with np.errstate(invalid="ignore"):
+                return float(
+                    normalise(self.log_joint(terms, data.engine)).sum() + terms.constants.sum()
+                )
+
+        return float(sum(self._read(y, groups, threads, **sizes).apart(of_part)))
 
     def posterior(
         self, y: Any, *, groups: Any = None, threads: int | None = None, **sizes: Any
     ) -> pd.DataFrame:
         """A row for each group, indexed by its id, and a column for each class."""
-        data = self._read(y, groups, threads, **sizes)
-        return self.posterior_of(data, data.groups(self.emission))
+        return pd.concat(self._read(y, groups, threads, **sizes).apart(self.posterior_of))
 
     def classify(
         self, y: Any, *, groups: Any = None, threads: int | None = None, **sizes: Any
@@ -93,9 +100,9 @@ class Mixture(Model):
 
         That is -log10 of the chance that a group of the class lies further from its mean.
         """
-        data = self._read(y, groups, threads, **sizes)
-        terms = data.groups(self.emission)
-        return self.classified(data, terms, self.posterior_of(data, terms))
+        return pd.concat(
+            table for table, _ in self.verdicts(self._read(y, groups, threads, **sizes))
+        )
 
     def simulate(
         self, sizes: ArrayLike, seed: int | np.random.Generator | None = 0, **row_sizes: Any
@@ -122,7 +129,10 @@ class Mixture(Model):
             density = Passes(terms, engine).log_density(self.emission.table)
             return density + np.log(self.weights)[:, None]
 
-    def posterior_of(self, data: Grouped, terms: Groups) -> pd.DataFrame:
+    def posterior_of(
+        self, data: Grouped, terms: Groups | None = None, known: Known | None = None
+    ) -> pd.DataFrame:
+        terms = data.groups(self.emission) if terms is None else terms
         joint = self.log_joint(terms, data.engine)
         if (impossible := ~np.isfinite(joint.max(axis=0))).any():
             what = "Group" if data.has_groups else "The row with index"
@@ -132,7 +142,21 @@ class Mixture(Model):
             )
         joint[:, terms.rows > 0] /= self.temperature
         joint = np.exp(joint - joint.max(axis=0))
-        return pd.DataFrame((joint / joint.sum(axis=0)).T, data.ids, self.class_index)
+        joint /= joint.sum(axis=0)
+        if known is not None:
+            own = slice(*known[0].searchsorted([data.first, data.first + len(terms)]))
+            joint[:, known[0][own] - data.first] = np.eye(self.n_classes)[:, known[1][own]]
+        return pd.DataFrame(joint.T, data.ids, self.class_index)
+
+    def verdicts(self, data: Grouped, known: Known | None = None) -> Iterator[Verdicts]:
+        """The tables of `classify` and `posterior`; a share at a time, for stored single rows."""
+
+        def of_part(part: Grouped) -> Verdicts:
+            terms = part.groups(self.emission)
+            posterior = self.posterior_of(part, terms, known)
+            return self.classified(part, terms, posterior), posterior
+
+        return data.apart(of_part)
 
     def classified(self, data: Grouped, terms: Groups, posterior: pd.DataFrame) -> pd.DataFrame:
         classes = posterior.to_numpy().argmax(axis=1)
@@ -206,6 +230,5 @@ class Mixture(Model):
         exposure: Any = None,
         data: Any = None,
     ) -> Grouped:
-        return Grouped.read(y, groups, trials, exposure, Threads(threads)).for_family(
-            self.emission, data
-        )
+        rows = read(y, groups, Threads(threads), trials=trials, exposure=exposure)
+        return rows.for_family(self.emission, data)

@@ -1,7 +1,7 @@
 """How far each group's mean lies from its class's, as -log10 of the chance of lying further."""
 
-from dataclasses import replace
-from itertools import islice
+from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -20,15 +20,16 @@ def outlier_scores(family: Family, data: Grouped, classes: Integers) -> Floats:
     if data.given is not None and not isinstance(family, MVNormal | FieldEffect):
         return np.full(len(classes), np.nan)
     distance, freedom = np.zeros((2, len(classes)))
-    columns = iter(data.columns)
+    end = 0
     for part in family.parts():
         own = data
         if part is not family:
-            own = replace(data, columns=list(islice(columns, part.n_columns)))
+            own = data.with_columns(itemgetter(slice(end, end := end + part.n_columns)))
         if isinstance(part, MVNormal | FieldEffect):
             more = _mahalanobis(part, own, classes)
         else:
-            more = _normal_scores(part, own, classes)
+            sums, counts = own.summed(partial(_normal_scores, part), classes)
+            more = np.array([sums**2 / counts.clip(1), counts > 0])
         distance, freedom = distance + more[0], freedom + more[1]
     freedom[freedom == 0] = np.nan
     df = family.df if isinstance(family, FieldEffect) else None
@@ -47,10 +48,10 @@ def _mahalanobis(family: MVNormal | FieldEffect, data: Grouped, classes: Integer
 
 
 def _normal_scores(family: Family, data: Grouped, classes: Integers) -> Floats:
-    """As `_mahalanobis`, for the mean of Φ⁻¹(cdf), which is drawn uniformly across an atom."""
+    """Each group's sum and count of Φ⁻¹(cdf), which is drawn uniformly across an atom."""
     from scipy.special import ndtri
 
-    column, rng = data.columns[0], np.random.default_rng(0)
+    column, rng = data.columns[0], np.random.Generator(np.random.PCG64(0).advance(data.first))
     codes = np.arange(len(classes)) if data.codes is None else data.codes
     sizes = {
         name: size
@@ -65,5 +66,4 @@ def _normal_scores(family: Family, data: Grouped, classes: Integers) -> Floats:
         cdf, sf, mass = (f(y[rows])[own] for f in (law.cdf, law.sf, law.mass))
         lower, upper = cdf - above * mass, sf + above * mass
         z[rows] = np.sign(upper - lower) * ndtri(np.maximum(np.minimum(lower, upper), _LEAST))
-    sums, counts = np.bincount(codes, np.nan_to_num(z)), np.bincount(codes, ~np.isnan(z))
-    return np.array([sums**2 / counts.clip(1), counts > 0])
+    return np.array([np.bincount(codes, np.nan_to_num(z)), np.bincount(codes, ~np.isnan(z))])

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from ...arrays import Floats, Integers
 from ...engines import Threads
 from ...families import Family
-from .groups import Conditional, Groups
+from .groups import Conditional, Groups, added
 from .normal import NormalGroups
 
 Result = TypeVar("Result")
@@ -21,6 +20,7 @@ class Visit(NamedTuple):
     """A chunk under a batch of models."""
 
     positions: Integers | slice
+    rows: Floats  # (G,)
     under: Conditional
     loglik: Floats  # (models, G), less the groups' constants
     posterior: Floats  # (models, r, G)
@@ -37,6 +37,26 @@ class Passes:
     engine: Threads
     labels: Integers | None = None  # (G,): each group's class, or -1 if it is not known
     credit: Floats | None = None  # (G,): how much each group counts, if not once
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    @property
+    def constant(self) -> float:
+        return float(self.groups.constants.sum())
+
+    @property
+    def labelled(self) -> tuple[Integers, Integers]:
+        """The positions of the labelled groups, and their classes."""
+        labels = np.zeros(0, np.intp) if self.labels is None else self.labels
+        return np.flatnonzero(labels >= 0), labels[labels >= 0]
+
+    @property
+    def in_memory(self) -> "Passes":
+        return self
+
+    def observed(self) -> Self:
+        return self if self.groups.rows.all() else self.take(np.flatnonzero(self.groups.rows))
 
     def take(self, positions: Integers) -> Self:
         labels = None if self.labels is None else self.labels[positions]
@@ -63,14 +83,24 @@ class Passes:
                     known, classes = self.labels[positions], np.arange(weights.shape[1])[:, None]
                     joint[:, (known >= 0) & (known != classes)] = -np.inf
                 credit = np.ones(()) if self.credit is None else self.credit[positions]
-                return finish(Visit(positions, under, normalise(joint), joint, credit))
+                return finish(Visit(positions, groups.rows, under, normalise(joint), joint, credit))
 
         return self.engine.map(visit, self.groups.chunks)
 
     def total(self, weights: Floats, tables: Floats, finish: Callable[[Visit], list[Any]]) -> Any:
         """The sum over chunks, in order, of each thing that `finish` lists."""
-        results = self.each(weights, tables, finish)
-        return reduce(lambda a, b: [x + y for x, y in zip(a, b, strict=True)], results)
+        return added(self.each(weights, tables, finish))
+
+    def apart(
+        self, function: Callable[["Passes", np.random.Generator], Any], rng: np.random.Generator
+    ) -> Iterator[Any]:
+        """The function's result for each part of the groups that is in memory somewhere."""
+        yield function(self, rng)
+
+    def worst(self, table: Floats, count: int) -> tuple[Integers, Floats]:
+        """The groups that fit no class well, and their best log density for a row."""
+        fit = (self.log_density(table).max(axis=0) + self.groups.constants) / self.groups.rows
+        return (positions := fit.argsort()[:count]), fit[positions]
 
     def log_density(self, table: Floats) -> Floats:
         """(r, G): log q_jl, less the groups' constants."""

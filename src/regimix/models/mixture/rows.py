@@ -3,6 +3,7 @@
 Where a family has a sufficient statistic, a few rows with the same statistic stand for a group.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -11,13 +12,12 @@ import numpy as np
 
 from ...arrays import Array, Floats, Integers
 from ...engines import Threads
-from ...families import Categorical, Family, MVNormal
+from ...families import Family, MVNormal
 from .groups import Conditional, Groups, standardised, tiled
-from .statistics import GroupStatistics, Moments
+from .stand_ins import StandIns, matching, stand_ins_of
+from .statistics import GroupStatistics
 
 _CHUNK = 1 << 13
-
-StandIns = tuple[Integers, Floats, Floats]  # each row's group and weight, and (columns, rows)
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class WeightedRows(Groups):
     values: list[Array]  # encoded columns, in order of group
     weight: Floats | None = None  # None, like `bounds`, if each row is a group
     bounds: Integers | None = None  # group j has the values bounds[j] to bounds[j + 1]
-    source: tuple[list[Array], Integers] | None = None  # the real rows and their groups
+    # Gives some groups with their real rows. None if only their statistics are known.
+    fetch: "Callable[[Integers], WeightedRows] | None" = None
 
     @classmethod
     def of(
@@ -39,17 +40,26 @@ class WeightedRows(Groups):
         if codes is None:
             return cls(family, seen, constants, encoded)
         rows, constants = (np.bincount(codes, x).astype(float) for x in (seen, constants))
+        each = family.encoded_parts(encoded), stand_ins_of(family, encoded, codes, threads)
         parts = [
-            (own, _stand_ins(part, encoded[own], codes, len(rows), threads))
-            for part, own in family.encoded_parts(encoded)
+            (own, few or (codes, np.ones(len(codes)), np.array(encoded[own], dtype=float)))
+            for (_, own), few in zip(*each, strict=True)
         ]
+        real = _RealRows(cls(family, rows, constants, encoded), codes)
+        return replace(cls.standing_in(family, rows, constants, parts), fetch=real)
+
+    @classmethod
+    def standing_in(
+        cls, family: Family, rows: Floats, constants: Floats, parts: list[tuple[slice, StandIns]]
+    ) -> "WeightedRows":
+        """From rows for each part of the family, and the encoded columns that are its own."""
         owner, weight = (np.concatenate([part[n] for _, part in parts]) for n in (0, 1))
-        values, first = np.full((len(encoded), len(owner)), np.nan), 0
+        values, first = np.full((parts[-1][0].stop, len(owner)), np.nan), 0
         for own, (_, _, block) in parts:  # a part's rows are missing for the other parts
             values[own, first : (first := first + block.shape[1])] = block
         order, bounds = owner.argsort(kind="stable"), np.r_[0, np.bincount(owner).cumsum()]
         columns, weight = list(values[:, order]), weight[order].astype(float)
-        return cls(family, rows, constants, columns, weight, bounds, (encoded, codes))
+        return cls(family, rows, constants, columns, weight, bounds)
 
     @classmethod
     def of_statistics(cls, family: Family, statistics: GroupStatistics) -> "WeightedRows":
@@ -57,7 +67,7 @@ class WeightedRows(Groups):
         if statistics.family is not None:  # its last column holds the data terms
             constants = np.nan_to_num(statistics.mean[:, -1]) * count
             statistics = statistics.of_columns(np.arange(statistics.mean.shape[1] - 1))
-        owner, weight, values = _matching(statistics, family.degree)
+        owner, weight, values = matching(statistics, family.degree)
         bounds = np.r_[0, np.bincount(owner).cumsum()]
         return cls(family, count, constants, list(values), weight, bounds)
 
@@ -68,12 +78,23 @@ class WeightedRows(Groups):
         parts = [slice(*ends) for ends in pairwise(np.union1d(cuts, len(self)).tolist())]
         return [(part, self.take(part)) for part in parts]
 
+    def slabs(self) -> Iterator[tuple[slice, "WeightedRows"]]:
+        """As `chunks`, but cut through groups, so that a group's terms are a sum over slabs."""
+        assert self.bounds is not None
+        assert self.weight is not None
+        for first in range(0, len(self.weight), _CHUNK):
+            rows = slice(first, end := min(first + _CHUNK, len(self.weight)))
+            at = slice(self.bounds.searchsorted(first, "right") - 1, self.bounds.searchsorted(end))
+            bounds = self.bounds[at.start : at.stop + 1].clip(first, end) - first
+            kept = self.family, self.rows[at], self.constants[at]
+            yield at, WeightedRows(*kept, [y[rows] for y in self.values], self.weight[rows], bounds)
+
     @cached_property
     def tiles(self) -> Floats:
         return tiled(np.array(self.values, dtype=float), np.nan)
 
-    def under(self, tables: Floats) -> Conditional:
-        return _RowsUnder(self, tables)
+    def under(self, tables: Floats) -> "RowsUnder":
+        return RowsUnder(self, tables)
 
     def take(self, positions: Integers | slice) -> "WeightedRows":
         kept = self.family, self.rows[positions], self.constants[positions]
@@ -83,43 +104,39 @@ class WeightedRows(Groups):
         lengths = self.bounds[1:][positions] - starts
         bounds = np.r_[0, lengths.cumsum()]
         rows = np.arange(bounds[-1]) + (starts - bounds[:-1]).repeat(lengths)
-        return WeightedRows(*kept, [y[rows] for y in self.values], self.weight[rows], bounds)
+        some = WeightedRows(*kept, [y[rows] for y in self.values], self.weight[rows], bounds)
+        if (fetch := self.fetch) is None or isinstance(positions, slice):
+            return some
+        return replace(some, fetch=lambda among: fetch(positions[among]))
 
     def features(self) -> list[Floats]:
-        """Mean scores at the pooled fit need no knowledge of the family."""
         if isinstance(self.family, MVNormal):
             return [standardised(self.summed(np.array(self.values)).T / self.rows[:, None])]
-        scores = _RowsUnder(self, self.family.table[None, :1]).all_scores[0] / self.rows
-        features = standardised(scores.T)
-        # Ranks suit long tails.
-        ranks = standardised(features.argsort(axis=0).argsort(axis=0).astype(float))
-        return [features, features[:, :1], ranks]
+        return features_of(self.under(self.family.table[None, :1]).all_scores[0] / self.rows)
 
     def redrawn(
         self, positions: Integers, family: Family, classes: Integers, rng: np.random.Generator
     ) -> "WeightedRows":
-        like, codes = self._whole.take(positions), None
+        if self.fetch is not None:
+            return self.fetch(positions).drawn(family, classes, rng)
+        like = self.take(positions)
         if like.bounds is not None:
-            codes = np.arange(len(like)).repeat(np.diff(like.bounds))
-        fresh = family.redraw(classes if codes is None else classes[codes], like.values, rng)
+            if self.family.takes == "trials":
+                raise ValueError(
+                    "This needs each row's trials, not only statistics. Fit to the rows."
+                )
+            like = copies(self.family, like.rows, [y[like.bounds[:-1]] for y in like.values])
+        return like.drawn(family, classes, rng)
+
+    def drawn(self, family: Family, classes: Integers, rng: np.random.Generator) -> "WeightedRows":
+        """New values for groups that hold their real rows, or as many."""
+        codes = None if self.bounds is None else np.arange(len(self)).repeat(np.diff(self.bounds))
+        fresh = family.redraw(classes if codes is None else classes[codes], self.values, rng)
         return self.of(self.family, fresh, codes, Threads(1))
 
     @property
     def draws_per_group(self) -> float:
         return float(self.rows.mean()) * len(self.values)
-
-    @cached_property
-    def _whole(self) -> "WeightedRows":
-        """The same groups with their real rows, or with as many copies of a stand-in."""
-        if self.bounds is None:
-            return self
-        if self.source is None and self.family.takes == "trials":
-            raise ValueError("This needs each row's trials, not only statistics. Fit to the rows.")
-        copies = np.arange(len(self)).repeat(self.rows.clip(1).astype(int))
-        encoded, codes = self.source or ([y[self.bounds[copies]] for y in self.values], copies)
-        order, bounds = codes.argsort(kind="stable"), np.r_[0, np.bincount(codes).cumsum()]
-        values = [column[order] for column in encoded]
-        return replace(self, values=values, weight=np.ones(len(order)), bounds=bounds)
 
     def summed(self, terms: Floats) -> Floats:
         """From a last axis of rows to one of groups."""
@@ -136,15 +153,18 @@ class WeightedRows(Groups):
         return tiled(weights, 0.0)
 
 
-class _RowsUnder(Conditional):
+class RowsUnder(Conditional):
     """To the family, a batch of models is one model with all of their classes as its states."""
 
     def __init__(self, chunk: WeightedRows, tables: Floats) -> None:
         self.chunk, self.family, self.shape = chunk, chunk.family, tables.shape[:2]
         self.prepared = self.family.prepare(tables.reshape(1, -1, tables.shape[2]))
-        out = np.empty((np.prod(self.shape), *chunk.tiles.shape[1:]))
-        self.family.add_log_density(self.prepared, chunk.tiles, out, True)
-        self.log_density = chunk.summed(out.reshape(*self.shape, -1))
+
+    @property
+    def log_density(self) -> Floats:  # type: ignore[override]
+        out = np.empty((np.prod(self.shape), *self.chunk.tiles.shape[1:]))
+        self.family.add_log_density(self.prepared, self.chunk.tiles, out, True)
+        return self.chunk.summed(out.reshape(*self.shape, -1))
 
     def totals(self, weights: Floats) -> Floats:
         totals = self.family.totals(self.prepared, self.chunk.tiles, self.chunk.dealt(weights))
@@ -169,30 +189,36 @@ class _RowsUnder(Conditional):
         return self.chunk.rows
 
 
-def _stand_ins(
-    family: Family, columns: list[Array], codes: Integers, n_groups: int, threads: Threads
-) -> StandIns:
-    """Rows that give each group the same log density as its own, and at least one to each."""
-    if isinstance(family, Categorical):
-        levels = np.append(np.arange(len(family.levels)), np.nan)
-        cells = codes * len(levels) + np.nan_to_num(columns[0], nan=len(levels) - 1).astype(int)
-        cells, counts = np.unique(cells, return_counts=True)
-        return cells // len(levels), counts.astype(float), levels[None, cells % len(levels)]
-    if family.degree:
-        moments = Moments(n_groups, len(columns))
-        moments.add(codes, columns, threads)
-        statistics = moments.statistics()
-        n_seen = np.count_nonzero(~np.isnan(columns))
-        if statistics.n_values == n_seen:  # no group's rows differ in their gaps
-            return _matching(statistics, family.degree)
-    return codes, np.ones(len(codes)), np.array(columns, dtype=float)
+@dataclass(frozen=True)
+class _RealRows:
+    """They are put in order of group when some are first asked for."""
+
+    unordered: WeightedRows
+    codes: Integers
+
+    def __call__(self, positions: Integers) -> WeightedRows:
+        return self._ordered.take(positions)
+
+    @cached_property
+    def _ordered(self) -> WeightedRows:
+        order, bounds = (
+            self.codes.argsort(kind="stable"),
+            np.r_[0, np.bincount(self.codes).cumsum()],
+        )
+        values = [column[order] for column in self.unordered.values]
+        return replace(self.unordered, values=values, weight=np.ones(len(order)), bounds=bounds)
 
 
-def _matching(statistics: GroupStatistics, degree: int | None) -> StandIns:
-    """The mean for degree 1. For degree 2, a point each side of it along each of the d axes."""
-    count, (n_groups, d) = statistics.count, statistics.mean.shape
-    if degree == 1:
-        return np.arange(n_groups), count, statistics.mean.T
-    reach = statistics.roots().mT * np.sqrt(d / count.clip(1))[:, None, None]
-    points = statistics.mean[:, None] + np.concatenate([reach, -reach], axis=1)
-    return np.arange(n_groups).repeat(2 * d), count.repeat(2 * d) / (2 * d), points.reshape(-1, d).T
+def copies(family: Family, rows: Floats, values: list[Array]) -> WeightedRows:
+    """Groups of these sizes, each of one row over and over."""
+    sizes = rows.clip(1).astype(int)
+    columns, bounds = [y.repeat(sizes) for y in values], np.r_[0, sizes.cumsum()]
+    return WeightedRows(family, rows, np.zeros(len(rows)), columns, np.ones(bounds[-1]), bounds)
+
+
+def features_of(scores: Floats) -> list[Floats]:
+    """Groups' mean scores (k, G) at the pooled fit need no knowledge of the family."""
+    features = standardised(scores.T)
+    # Ranks suit long tails.
+    ranks = standardised(features.argsort(axis=0).argsort(axis=0).astype(float))
+    return [features, features[:, :1], ranks]

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...arrays import Array, Floats, Integers
-from ...data import Column, as_columns
+from ...data import Column
 from ...engines import Threads
 from ...families import Family, MVNormal
 from ...families.base import as_label
@@ -18,7 +18,7 @@ from ...families.field_effect import FieldEffect, square_roots
 from ...kernels.memory import scratch
 from ...kernels.moments import adding_moments
 from .checks import require_possible
-from .ids import group_codes, numbered
+from .ids import numbered
 
 _CELLS_AT_ONCE = 1 << 17
 
@@ -89,27 +89,35 @@ class GroupStatistics:
         threads: int | None = None,
         **sizes: Any,
     ) -> "GroupStatistics":
-        """Reduce rows, in any order. A group whose rows lack different columns keeps those with
-        the fullest pattern.
+        """Reduce rows, in any order, in memory or stored. A group whose rows lack different
+        columns keeps those with the fullest pattern.
 
         With a `family` such as "gamma", the statistics are of the terms that its density reads,
         such as y and log y. `sizes` are its `trials=` or `exposure=`.
         """
-        columns, engine = as_columns(y, **sizes), Threads(threads)
-        codes, ids = group_codes(groups, columns[0])
+        from .stored_data import read  # which builds on this file
+
+        if groups is None:
+            raise ValueError("Give `groups` one value per row, such as frame['name'].")
+        data = read(y, groups, Threads(threads), **sizes)
         if not sizes and (family is None or Family.named(family) in (MVNormal, FieldEffect)):
-            return reduced(columns, codes, ids, engine)
+            assert data.statistics is not None
+            return data.statistics
         if family is None or not Family.named(family).degree:
             raise ValueError(
                 f"The family {family!r} has no count, mean and scatter that suffice. Name one such "
                 'as "poisson" or "gamma", or fit the rows.'
             )
-        form = Family.named(family).pooled(columns)
-        encoded = form.encode(form.pick(columns))
-        encoded.append(np.where(np.isnan(encoded[0]), np.nan, form.data_terms(encoded)))
-        moments, name = Moments(len(ids), len(encoded)), columns[0].name
-        moments.add(codes, encoded, engine)
-        statistics = moments.statistics(ids, None if name is None else [name])
+        form, name = data.roughly_fitted(Family.named(family).pooled), data.names[0]
+
+        def of_terms(part: Any) -> GroupStatistics:
+            encoded = form.encode(form.pick(part.columns))
+            encoded.append(np.where(np.isnan(encoded[0]), np.nan, form.data_terms(encoded)))
+            moments = Moments(len(part.ids), len(encoded))
+            moments.add(part.codes, encoded, part.engine)
+            return moments.statistics(part.ids, None if name is None else [name])
+
+        statistics = data.reduced(of_terms)
         vars(statistics)["family"] = form
         return statistics
 
