@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from .models import HMM
     from .models.mixture import GroupStatistics, Mixture
     from .models.mmpp import MMPP
+    from .stored import scan
 
 __version__ = "0.2.0"
 __all__ = [
@@ -71,6 +72,7 @@ __all__ = [
     "fit_mmpp",
     "likelihood_ratio",
     "load",
+    "scan",
 ]
 _HOMES = (
     "families",
@@ -80,6 +82,7 @@ _HOMES = (
     "fitting.mixture",
     "models.mmpp",
     "fitting.mmpp",
+    "stored",
 )
 _MODULES = "estimators", "imagery", "plots", "report"
 

@@ -70,7 +70,9 @@ def pieces(n_rows: int) -> list[slice]:
     return [slice(first, first + _PIECE) for first in range(0, n_rows, _PIECE)]
 
 
-def as_columns(data: Any, trials: Any = None, exposure: Any = None, first: int = 0) -> list[Column]:
+def as_columns(
+    data: Any, trials: Any = None, exposure: Any = None, *, first: int = 0
+) -> list[Column]:
     """`first` counts any rows that come before these."""
     if isinstance(data, pd.DataFrame):
         columns = [_column(name, series, data.index) for name, series in data.items()]

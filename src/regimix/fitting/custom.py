@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from ..constraints import Constraints
-from ..data import as_columns, suggestion
+from ..data import suggestion
 from ..engines import Threads
 from ..estimation.newton import maximise
 from ..models import HMM
 from ..models.custom import Custom, own_parameter
+from ..models.intake import Intake
 from ..models.likelihood import Likelihood
 from ..models.passes import Passes
-from ..models.series import Series
 from ..parameters import Parameter, whole_number
 from . import options, structure
 from .hmm_conclusion import Request
@@ -60,9 +61,11 @@ def fit_custom(
     if model.designs:
         raise ValueError("`build` must give a model with no formulas. Fit those by `fit_hmm`.")
     structure.require_stationary(model.layout, block)
-    columns = options.held(as_columns(y, trials, exposure))
-    options.emission_form(None, None, model, columns, None)
-    series = Series.read(model.emission, columns, sequences, time, step)
+    about = {"sequences": sequences, "time": time, "step": step, "threads": threads}
+    intake = Intake.of(y, about | {"trials": trials, "exposure": exposure})
+    intake = replace(intake, columns=options.held(intake.columns))
+    options.emission_form(None, None, model, intake.columns, None)
+    series = intake.series(model.emission)
     likelihood = Likelihood(model.layout, Passes(series, request.first_block, request.engine, True))
     objective = Custom(likelihood, build, parameters, 1e-6 * np.where(phi == 0, 1.0, abs(phi)))
     constraints = Constraints(parameters, {})

@@ -4,10 +4,10 @@ from typing import Any
 
 from ..arrays import Floats
 from ..covariates import Covariates, Design
-from ..data import Column
 from ..families import Family
 from ..families.parts import designs_of
 from ..models import HMM, terms
+from ..models.intake import Intake
 from ..models.logits import LogitLayout
 from ..models.logits.model import NO_BLOCKS
 from ..models.points import Layout
@@ -17,16 +17,16 @@ from .formulas import Plan, require_same, require_used, roughly_fitted
 
 
 def read(
-    form: Family, start: HMM | None, formulas: Any, data: Any, columns: list[Column], *order: Any
+    form: Family, start: HMM | None, formulas: Any, intake: Intake
 ) -> tuple[Series, Family, Design | None, HMM | None]:
     """The series, the family with its formulas, that of the moves, and the start to match."""
     if start is not None and start.designs:
         require_same(formulas, form, start.driving)
-        return start._series(columns, data, *order), form, start.driving, start
-    require_used(data, formulas)
+        return start._series(intake), form, start.driving, start
+    require_used(data := intake.options.get("data"), formulas)
     if formulas is None or not (plan := Plan.of(formulas, form, has_moves=True)).texts:
-        return Series.read(form, columns, *order), form, None, start
-    series = Series.arranged(form.pick(columns), *order)
+        return intake.series(form), form, None, start
+    series, columns = intake.arranged(form), intake.columns
     covariates = terms.timed(Covariates.read(data, plan.texts, [*columns, *series.source]), series)
     designs, matrices = plan.learnt(covariates, series.source)
     form, driving = plan.family(form, designs), designs.get(plan.driving or "")

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data import as_columns
 from ..engines import Threads
 from ..estimation.stages import Progress, Stages
 from ..models import HMM
+from ..models.intake import Intake
 from ..models.likelihood import Likelihood
 from ..models.logits import LogitLayout, LogitLikelihood
 from ..models.passes import Passes
@@ -52,6 +52,7 @@ def fit_hmm(
 
     Args:
         y: A list, an array, or a pandas or Polars series or frame. NaN is a missing value.
+            Stored data is streamed: a memory map, a Zarr array, `scan(path)`, or a Dask collection.
         family: A name such as "poisson" or "normal", or a dict with one for each column.
         states: The number of hidden states. They come back in order of the first column's mean.
             Several numbers, such as range(1, 5), are compared, and BIC chooses.
@@ -89,15 +90,16 @@ def fit_hmm(
     if orders and (block is not None or start is not None):
         extra = "start" if block is None else "block"
         raise ValueError(f"To compare numbers of states by BIC, leave out `{extra}`.")
-    columns = options.held(as_columns(y, trials, exposure))
     start = options.adapted_start(start, covariance)
+    about = {"sequences": sequences, "time": time, "step": step, "data": data, "threads": threads}
+    about |= {"trials": trials, "exposure": exposure}
+    intake = Intake.of(y, about, family, bool(formulas or (start and start.designs)))
+    intake = replace(intake, columns=options.held(intake.columns))
     form, most = options.emission_form(
-        family, max(orders) if orders else states, start, columns, covariance
+        family, max(orders) if orders else states, start, intake.columns, covariance
     )
     options.require_tractable(form, most)
-    series, form, driving, start = driven.read(
-        form, start, formulas, data, columns, sequences, time, step
-    )
+    series, form, driving, start = driven.read(form, start, formulas, intake)
     options.require_tractable(form, most, driving)
     driven.require_valid(form, driving, block, cov_type)
     options.require_enough(series.n_observed, most)

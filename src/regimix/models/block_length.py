@@ -28,6 +28,7 @@ def shortest(exact: Likelihood, point: Floats, axes: Floats, rng: np.random.Gene
     lengths = [next(n for n in range(m, m + period) if math.gcd(n, period) == 1) for m in lengths]
 
     n_rows = np.clip(2000 * chain.memory(transition), 1 << 18, 1 << 22)
+    exact = exact.shortened(rng)
     long = exact.simulated(point, rng, repeats=math.ceil(n_rows / exact.n_rows))
     edges = np.arange(_N_RUNS + 1) * long.n_rows // _N_RUNS
 

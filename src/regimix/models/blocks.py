@@ -19,6 +19,8 @@ from .tiles import CONTINUES, RESTARTS, STARTS, Tiles
 _CHUNK_CELLS = 1 << 19  # rows x states in a chunk: its buffers should stay in the cache
 _SHORTEST, _LONGEST = 256, 4096  # rows in a block, where a segment must be cut
 _KEEP_CELLS = 1 << 22  # up to this size, a series' tiles are kept from pass to pass
+WIDTHS = 64, 512  # how many rows to run up to a seam
+OVERLAP = _LONGEST + 2 * WIDTHS[-1]  # a stored share's last block, and a run-up on either side
 
 
 class Blocks:
@@ -28,7 +30,6 @@ class Blocks:
         self.series, self.segment = series, segment
         self.pieces = -(-segment // longest)
         self.length = -(-segment // self.pieces)
-        self.have_seams = self.pieces > 1
         whole, rest = np.divmod(np.diff(series.bounds), segment)
         counts = whole * self.pieces - (-rest // self.length)
         self.before = np.concatenate([[0], counts.cumsum()])  # blocks before each sequence
@@ -41,6 +42,10 @@ class Blocks:
         sequence = self.series.bounds.searchsorted(rows, side="right") - 1
         segment, offset = np.divmod(rows - self.series.bounds[sequence], self.segment)
         return self.before[sequence] + segment * self.pieces + offset // self.length
+
+    def preceding(self, rows: Integers) -> Integers:
+        """How many blocks begin before `rows`."""
+        return np.where(rows > 0, self.holding(np.maximum(rows - 1, self.series.bounds[0])) + 1, 0)
 
     def locate(self, numbers: Integers) -> tuple[Integers, Integers, Integers, Integers]:
         """Each block's first row, its length, how it opens, and the rows left in its segment."""
@@ -76,22 +81,57 @@ class Chunk:
         return Tiles(series.columns, *located, self.copies, self.keep, series.drivers)
 
 
-def cut(
-    series: Series, segment: int | None, n_states: int, copies: int, reuse: bool
-) -> list[Chunk]:
+@dataclass(frozen=True)
+class Cut:
     """Chunks of equal size, chosen by the problem alone and never by the number of threads."""
-    n_rows = len(series)
-    cells = n_rows * copies * max(n_states, len(series.columns))
-    n_chunks = 1 if cells < _CHUNK_CELLS // 3 else 2 * -(-cells // (2 * _CHUNK_CELLS))
-    segment = min(segment or n_rows, int(np.diff(series.bounds).max()))
-    longest = segment
-    if copies == 1 and segment > 4 * _SHORTEST:
-        n_blocks = n_chunks * LANES * -(-n_rows // (n_chunks * LANES * _LONGEST))
-        longest = max(-(-n_rows // n_blocks), _SHORTEST)
-    blocks = Blocks(series, segment, longest)
-    per_tile = LANES // copies
-    inner = blocks.holding(np.arange(1, n_chunks) * n_rows // n_chunks)
-    inner = np.minimum((inner + per_tile // 2) // per_tile * per_tile, len(blocks))
-    keep = reuse and n_rows * copies * len(series.columns) <= _KEEP_CELLS
-    edges = sorted({0, *inner.tolist(), len(blocks)})
-    return [Chunk(blocks, range(*pair), copies, keep) for pair in pairwise(edges)]
+
+    n_rows: int
+    n_chunks: int
+    segment: int
+    longest: int  # rows in a block
+    copies: int
+    keep: bool
+
+    @classmethod
+    def of(
+        cls, series: Series, segment: int | None, n_states: int, copies: int, reuse: bool
+    ) -> "Cut":
+        n_rows = len(series)
+        cells = n_rows * copies * max(n_states, len(series.columns))
+        n_chunks = 1 if cells < _CHUNK_CELLS // 3 else 2 * -(-cells // (2 * _CHUNK_CELLS))
+        segment = min(segment or n_rows, int(np.diff(series.bounds).max()))
+        longest = segment
+        if copies == 1 and segment > 4 * _SHORTEST:
+            n_blocks = n_chunks * LANES * -(-n_rows // (n_chunks * LANES * _LONGEST))
+            longest = max(-(-n_rows // n_blocks), _SHORTEST)
+        keep = reuse and n_rows * copies * len(series.columns) <= _KEEP_CELLS
+        return cls(n_rows, n_chunks, segment, longest, copies, keep)
+
+    @property
+    def has_seams(self) -> bool:
+        return self.segment > self.longest
+
+    def chunks(self, series: Series, share: slice | None = None) -> list[Chunk]:
+        """Of the whole series, or of a stored `share` of its rows."""
+        blocks, per_tile = Blocks(series, self.segment, self.longest), LANES // self.copies
+        low, high, first, last = 0, self.n_rows, 0, len(blocks)
+        if share is not None:
+            low, high = ends = self._owned(np.array([share.start, share.stop]))
+            first, last = blocks.preceding(ends).tolist()
+        count = -(-self.n_chunks * int(high - low) // self.n_rows)
+        inner = blocks.holding(low + np.arange(1, count) * (high - low) // max(count, 1)) - first
+        inner = np.clip((inner + per_tile // 2) // per_tile * per_tile + first, first, last)
+        edges, keep = sorted({first, *inner.tolist(), last}), self.keep and share is None
+        return [Chunk(blocks, range(*pair), self.copies, keep) for pair in pairwise(edges)]
+
+    def lengths(self, series: Series, edges: Integers) -> Integers:
+        """How many rows the chunks of each share between `edges` hold."""
+        blocks = Blocks(series, self.segment, self.longest)
+        numbers = blocks.preceding(self._owned(edges))
+        starts = blocks.locate(numbers[numbers < len(blocks)])[0]
+        starts = np.pad(starts, (0, len(edges) - len(starts)), constant_values=self.n_rows)
+        return starts[1:] - starts[:-1]
+
+    def _owned(self, edges: Integers) -> Integers:
+        """A share has the blocks whose run-up begins in it."""
+        return np.where(edges > 0, np.minimum(edges + WIDTHS[-1], self.n_rows), 0)

@@ -11,15 +11,17 @@ import pandas as pd
 from ..arrays import Array, Floats
 from ..covariates import Covariates, Design
 from ..covariates.window import Window
-from ..data import Column, as_columns
 from ..engines import Threads
 from ..families import Family
 from ..families.parts import designs_of
 from ..parameters import whole_number
 from . import chain, checks, horizon, posterior, regimes, residuals, states, terms
 from .forecasts import Predictive
+from .intake import Intake
+from .outputs import delivered
 from .passes import Passes
 from .series import Series
+from .stored_series import StoredSeries
 from .stream import Stream
 from .sweep import Batch
 
@@ -75,33 +77,36 @@ class HiddenChain:
         """
         block = None if block is None else whole_number(block, "block")
         passes = self._passes(y, options, block)
-        return float(passes.loglik(self._batch(block)) + self._constant(passes))
+        return float(passes.loglik(self._batch(block)) + passes.series.constant(self.emission))
 
-    def filter(self, y: Any, **options: Unpack[Options]) -> Any:
-        """(n, states): each row's state probabilities, from that row and earlier ones."""
-        passes = self._passes(y, options)
-        return passes.series.as_given(states.probabilities(passes, self._batch(), both_ways=False))
+    def filter(self, y: Any, *, out: Any = None, **options: Unpack[Options]) -> Any:
+        """(n, states): each row's state probabilities, from that row and earlier ones.
 
-    def smooth(self, y: Any, **options: Unpack[Options]) -> Any:
-        """(n, states): each row's state probabilities, from its whole sequence."""
-        passes = self._passes(y, options)
-        return passes.series.as_given(states.probabilities(passes, self._batch(), both_ways=True))
+        `out` is a .npy, .zarr or .parquet path, or an array, to write them to.
+        """
+        return self._probabilities(self._passes(y, options), False, out)
 
-    def decode(self, y: Any, **options: Unpack[Options]) -> Any:
-        """(n,): the most probable path of states, by Viterbi's algorithm."""
+    def smooth(self, y: Any, *, out: Any = None, **options: Unpack[Options]) -> Any:
+        """(n, states): each row's state probabilities, from its whole sequence. See `filter`."""
+        return self._probabilities(self._passes(y, options), True, out)
+
+    def decode(self, y: Any, *, out: Any = None, **options: Unpack[Options]) -> Any:
+        """(n,): the most probable path of states, by Viterbi's algorithm. See `filter`."""
         passes = self._passes(y, options)
-        return passes.series.as_given(states.best_path(passes, self._batch()))
+        find = states.stored_path if isinstance(passes.series, StoredSeries) else states.best_path
+        return delivered(passes.series, find(passes, self._batch()), out, len(self.initial))
 
     def regimes(self, y: Any, **options: Unpack[Options]) -> pd.DataFrame:
         """A row for each stay of the most probable path: its state, start, end and steps."""
-        passes = self._passes(y, options)
+        passes = self._passes(y, options, need="A table of regimes")
         return regimes.stays(passes.series, states.best_path(passes, self._batch()))
 
     def sample_paths(
         self, y: Any, n_paths: int = 1, *, seed: Seed = 0, **options: Unpack[Options]
     ) -> Any:
         """(n, n_paths): whole paths of states, each drawn with its probability given the data."""
-        passes, rng = self._passes(y, options), np.random.default_rng(seed)
+        passes = self._passes(y, options, need="Drawing paths")
+        rng = np.random.default_rng(seed)
         how = self.matrices(passes.series.drivers), whole_number(n_paths, "n_paths"), rng
         return passes.series.as_given(posterior.sample_paths(passes, self._batch(), *how))
 
@@ -111,12 +116,12 @@ class HiddenChain:
         Under the true model a column's are independent and standard normal. `seed` spreads
         counts and labels across the jumps of their cdf.
         """
-        passes = self._passes(y, options)
+        passes = self._passes(y, options, need="A residual")
         return passes.series.by_column(self._residuals(passes, seed))
 
     def check(self, y: Any, *, seed: Seed = 0, **options: Unpack[Options]) -> checks.Check:
         """Test the `residuals`, and say in words what the model misses."""
-        passes = self._passes(y, options)
+        passes = self._passes(y, options, need="A check")
         return checks.check(passes.series, self._residuals(passes, seed))
 
     def forecast(
@@ -172,7 +177,7 @@ class HiddenChain:
         if len(passes.series.resumed) > 1:
             raise ValueError("A stream carries on one sequence. Pass that sequence's rows alone.")
         (last,), loglik = states.last_filtered(passes, self._batch())
-        loglik += self._constant(passes)
+        loglik += passes.series.constant(self.emission)
         return Stream(
             self,
             last,
@@ -181,8 +186,8 @@ class HiddenChain:
             self._window(passes.series),
         )
 
-    def _passes(self, y: Any, options: Options, block: int | None = None) -> Passes:
-        """`y` may be a `Series` that has been read already."""
+    def _passes(self, y: Any, options: Options, block: int | None = None, need: str = "") -> Passes:
+        """`y` may be a `Series` that has been read already. A `need` brings it into memory."""
         if unknown := options.keys() - Options.__optional_keys__:
             known = ", ".join(Options.__annotations__)
             raise TypeError(f"There is no option {min(unknown)!r}. The data's options are {known}.")
@@ -190,20 +195,18 @@ class HiddenChain:
             y = self._read(y, options)
             for sentence in y.warnings:
                 warnings.warn(sentence, stacklevel=3)
-        return Passes(y, block, Threads(options.get("threads")))
+        return Passes(y.in_memory(need) if need else y, block, Threads(options.get("threads")))
 
     def _read(self, y: Any, options: Mapping[str, Any]) -> Series:
-        columns = as_columns(y, options.get("trials"), options.get("exposure"))
-        order = options.get("sequences"), options.get("time"), options.get("step")
-        return self._series(columns, options.get("data"), *order)
+        return self._series(Intake.of(y, options, has_formulas=bool(self.designs)))
 
-    def _series(self, columns: list[Column], data: Any, *order: Any) -> Series:
+    def _series(self, intake: Intake) -> Series:
         if not self.designs:
-            return Series.read(self.emission, columns, *order)
-        series = Series.arranged(self.emission.pick(columns), *order)
+            return intake.series(self.emission)
+        series, columns = intake.arranged(self.emission), intake.columns
         designs = {design.formula: design for design in self.designs}
         covariates = Covariates.read(
-            data, designs, terms.renamed(columns, series, designs.values())
+            intake.options.get("data"), designs, terms.renamed(columns, series, designs.values())
         )
         covariates = terms.timed(covariates, series)
         matrices = {formula: covariates.matrix(design) for formula, design in designs.items()}
@@ -219,8 +222,12 @@ class HiddenChain:
         arrays = self.emission.table, self.transition, self.initial, restart
         return Batch.of(self.emission, *(array[None] for array in arrays))
 
-    def _constant(self, passes: Passes) -> float:
-        return self.emission.constant(passes.series.columns)
+    def _probabilities(self, passes: Passes, both_ways: bool, out: Any) -> Any:
+        is_stored = isinstance(passes.series, StoredSeries)
+        find = states.stored_probabilities if is_stored else states.probabilities
+        return delivered(
+            passes.series, find(passes, self._batch(), both_ways), out, len(self.initial)
+        )
 
     def _residuals(self, passes: Passes, seed: Seed) -> Floats:
         filtered = states.probabilities(passes, self._batch(), both_ways=False)

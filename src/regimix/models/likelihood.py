@@ -82,11 +82,11 @@ class Likelihood(SeriesLikelihood):
     def run_scores(self, point: Floats, axes: Floats, edges: Integers) -> Floats:
         batch = self.batch(point[None])
         per_count, jacobian = self._chain_rule(point, batch.restart[0])
-        along = per_count[:, None] * (jacobian @ axes)
+        along, counted = per_count[:, None] * (jacobian @ axes), self._counted
 
         def finish(sweep: Sweep) -> list[tuple[slice, Floats]]:
             runs, scores = Rows(sweep, FINE).run_scores(edges)
-            return [(runs, scores[:, self._counted] @ along)]
+            return [(runs, scores[:, counted] @ along)]
 
         out = np.zeros((len(edges) - 1, axes.shape[1]))
         for runs, scores in self.passes.run(batch, finish, operator.iadd, both_ways=True):
@@ -156,7 +156,7 @@ class Likelihood(SeriesLikelihood):
 
     @cached_property
     def _proposals(self) -> Proposals:
-        return Proposals(self.layout, self.passes.series)
+        return Proposals(self.layout, self.passes.series.in_memory("A search"))
 
     @property
     def _k(self) -> int:

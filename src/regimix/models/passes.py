@@ -1,24 +1,37 @@
 """A pass over a whole series: sweep every chunk, with the right messages, and fold the results."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Array, Floats, Integers
 from ..engines import Threads
 from ..kernels.lanes import Space
+from ..stored import Shares
 from . import seams
-from .blocks import Chunk, cut
+from .blocks import WIDTHS, Chunk, Cut
 from .seams import Messages, SeamError, Transfer
 from .series import Series
+from .stored_series import StoredSeries, Stretch
 from .sweep import Batch, Sweep, UnderflowError
 
 Result = TypeVar("Result")
+Guessed = tuple[Any, Floats, Floats | None]  # a result, and the beliefs at its rows' two ends
+_NO_BLOCKS = ...  # the result of a share in which none begins
+
+
+class Pieces(NamedTuple):
+    """A result for each row of a stored series, which `make` works out for a share on request."""
+
+    shares: Shares
+    make: Callable[[Stretch], Array]
+    lengths: Integers
+    empty: Array  # no rows of it
 
 
 @dataclass
@@ -32,9 +45,9 @@ class Passes:
     block: int | None
     engine: Threads
     reuse: bool = False
-    # How many rows to run up to a seam. A width that has failed is not tried again.
-    _widths: list[int] = field(default_factory=lambda: [64, 512])
-    _chunks: dict[int, list[Chunk]] = field(default_factory=dict)
+    _widths: list[int] = field(default_factory=lambda: [*WIDTHS])  # one that failed is dropped
+    _cuts: dict[int, Cut] = field(default_factory=dict)
+    _chunks: dict[Cut, list[Chunk]] = field(default_factory=dict)
 
     def run(
         self,
@@ -45,25 +58,42 @@ class Passes:
         both_ways: bool,
         space: Space = "linear",
     ) -> Result:
-        """Call `finish` on each chunk's sweep, and `combine` its results from left to right."""
-        chunks = self._cut(batch)
-        job = _Job(batch, finish, both_ways, space)
-        if not chunks[0].blocks.have_seams:
-            return reduce(combine, self.engine.map(job.without_seams, chunks))
-        while self._widths:
-            parts = self.engine.map(partial(job.by_guessing, self._widths[0]), chunks)
+        """Call `finish` on each chunk's sweep, and `combine` its results from left to right.
+
+        Both may be sent to a cluster, so they should not refer to the series.
+        """
+        cut, job = self._cut(batch), _Job(batch, finish, both_ways, space)
+        while cut.has_seams and self._widths:
+            guessed = partial(job.by_guessing, self._widths[0])
             try:
-                with closing(parts):  # a failed attempt must not write over the next one's results
-                    return reduce(combine, _confirmed(parts))
+                return self._fold(cut, guessed, partial(_confirmed, combine))[0]
             except SeamError:
                 del self._widths[0]
-        outer = Messages(*np.zeros((2, len(chunks), batch.n_states)))
-        if len(chunks) > 1:
-            products = zip(*self.engine.map(job.product, chunks), strict=True)
-            runs = Transfer(*map(np.array, products))
-            outer = seams.scan(runs, space, Messages(outer.entering[0], outer.leaving[0]))
-        tasks = list(zip(chunks, map(Messages, *outer), strict=True))
-        return reduce(combine, self.engine.map(job.by_scanning, tasks))
+        return self._fold(cut, self._surely(cut, job), combine)
+
+    def pieces(
+        self,
+        batch: Batch,
+        finish: Callable[[Sweep], Array],
+        empty: Array,
+        *,
+        both_ways: bool,
+        space: Space = "linear",
+    ) -> Pieces:
+        """The rows that `finish` gives, after a like `run` has shown how the seams can be met."""
+        series = self.series
+        assert isinstance(series, StoredSeries)
+        cut, job, widths = self._cut(batch), _Job(batch, finish, both_ways, space), [*self._widths]
+        rows = None if cut.has_seams and widths else self._surely(cut, job)
+
+        def make(stretch: Stretch) -> Array:
+            each = map(
+                rows or (lambda chunk: job.by_guessing(widths[0], chunk)[0]),
+                cut.chunks(stretch.series, stretch.rows),
+            )
+            return np.concatenate([empty, *each])
+
+        return Pieces(series.stretches, make, cut.lengths(series, series.shares.edges), empty)
 
     def loglik(self, batch: Batch, space: Space = "linear") -> float:
         """For one model, without the family's constant."""
@@ -71,21 +101,48 @@ class Passes:
             batch, lambda s: s.lane_logliks.sum(), operator.add, both_ways=False, space=space
         )
 
-    def _cut(self, batch: Batch) -> list[Chunk]:
-        if batch.size not in self._chunks:
-            chunks = cut(self.series, self.block, batch.n_states, batch.size, self.reuse)
-            self._chunks[batch.size] = chunks
-        return self._chunks[batch.size]
+    def _cut(self, batch: Batch) -> Cut:
+        if batch.size not in self._cuts:
+            how = self.block, batch.n_states, batch.size, self.reuse
+            self._cuts[batch.size] = Cut.of(self.series, *how)
+        return self._cuts[batch.size]
+
+    def _fold(self, cut: Cut, work: Callable[[Chunk], Any], combine: Callable[..., Any]) -> Any:
+        """Stored rows are folded within each share first, where it lies."""
+        if isinstance(self.series, StoredSeries):
+            parts = self.series.stretches.map(partial(_fold_share, cut, work, combine))
+        else:
+            if cut not in self._chunks:
+                self._chunks[cut] = cut.chunks(self.series)
+            parts = self.engine.map(work, self._chunks[cut])
+        with closing(parts):  # a failed attempt must not write over the next one's results
+            return reduce(combine, (part for part in parts if part is not _NO_BLOCKS))
+
+    def _surely(self, cut: Cut, job: "_Job") -> Callable[[Chunk], Any]:
+        """What to do with a chunk, with no guessing."""
+        if not cut.has_seams:
+            return job.without_seams
+        zeros, rows = np.zeros(job.batch.n_states), np.zeros(1, dtype=np.intp)
+        outer = Messages(zeros[None], zeros[None])
+        if cut.n_chunks > 1 or isinstance(self.series, StoredSeries):
+            products = zip(*self._fold(cut, job.product, operator.iadd), strict=True)
+            rows, *runs = map(np.array, products)
+            outer = seams.scan(Transfer(*runs), job.space, Messages(zeros, zeros))
+        return partial(job.by_scanning, rows, outer)
 
 
-def _confirmed(parts: Iterator[tuple[Result, Floats, Floats | None]]) -> Iterator[Result]:
-    """The chunks' results, once the seams between the chunks are confirmed."""
-    previous_end = None
-    for result, start, end in parts:
-        if previous_end is not None:
-            seams.confirm(previous_end, start)
-        previous_end = end
-        yield result
+def _fold_share(
+    cut: Cut, work: Callable[[Chunk], Any], combine: Callable[..., Any], stretch: Stretch
+) -> Any:
+    chunks = cut.chunks(stretch.series, stretch.rows)
+    return reduce(combine, map(work, chunks)) if chunks else _NO_BLOCKS
+
+
+def _confirmed(combine: Callable[..., Any], left: Guessed, right: Guessed) -> Guessed:
+    """Neighbours' results as one, once the seam between them is confirmed."""
+    if left[2] is not None:
+        seams.confirm(left[2], right[1])
+    return combine(left[0], right[0]), left[1], right[2]
 
 
 def _with_fallback(method: Callable[..., Result]) -> Callable[..., Result]:
@@ -114,8 +171,7 @@ class _Job:
         return self.finish(self._complete(Sweep(self.batch, chunk.tiles(), space)))
 
     @_with_fallback
-    def by_guessing(self, space: Space, width: int, chunk: Chunk) -> tuple[Any, Any, Any]:
-        """The result, and the beliefs at the chunk's two ends."""
+    def by_guessing(self, space: Space, width: int, chunk: Chunk) -> Guessed:
         tiles = chunk.tiles()
         messages = seams.guess(self.batch, tiles, space, width, self.both_ways)
         sweep = self._complete(Sweep(self.batch, tiles, space), *messages)
@@ -125,13 +181,16 @@ class _Job:
         return self.finish(sweep), start[0], end[-1] if tiles.remaining[-1] else None
 
     @_with_fallback
-    def product(self, space: Space, chunk: Chunk) -> tuple[Floats, bool, bool]:
-        return seams.product(seams.transfer(Sweep(self.batch, chunk.tiles(), space)), space)
+    def product(self, space: Space, chunk: Chunk) -> list[tuple[int, Floats, bool, bool]]:
+        sweep = Sweep(self.batch, chunk.tiles(), space)
+        return [(sweep.tiles.rows.start, *seams.product(seams.transfer(sweep), space))]
 
     @_with_fallback
-    def by_scanning(self, space: Space, task: tuple[Chunk, Messages]) -> Any:
-        chunk, outer = task
+    def by_scanning(self, space: Space, rows: Integers, outer: Messages, chunk: Chunk) -> Any:
+        """`outer` has the messages of the chunks that begin at `rows`."""
         sweep = Sweep(self.batch, chunk.tiles(), space)
+        number = rows.searchsorted(sweep.tiles.rows.start)
+        outer = Messages(outer.entering[number], outer.leaving[number])
         messages = seams.scan(seams.transfer(sweep), space, outer)
         return self.finish(self._complete(sweep, *messages))
 

@@ -19,13 +19,19 @@ _EXCERPT = 64  # rows: short, so that the sample visits many stays of a slow cha
 _N_WORST = 12
 
 
-def sample(passes: Passes, n_rows: int, rng: np.random.Generator, misfit: Batch | None) -> Series:
+def sample(
+    passes: Passes,
+    n_rows: int,
+    rng: np.random.Generator,
+    misfit: Batch | None,
+    excerpt: int = _EXCERPT,
+) -> Series:
     """Excerpts from all over the series, and those that the model `misfit` explains worst."""
-    blocks = Blocks(passes.series, _EXCERPT, _EXCERPT)
+    blocks = Blocks(passes.series, excerpt, excerpt)
     count = min(-(-n_rows * len(blocks) // len(passes.series)), len(blocks))
     numbers = ((np.arange(count) + rng.random(count)) * (len(blocks) / count)).astype(np.intp)
     if misfit is not None:
-        excerpts = Passes(passes.series, _EXCERPT, passes.engine)
+        excerpts = Passes(passes.series, excerpt, passes.engine)
         starts, _ = excerpts.run(misfit, _worst_blocks, _worst_of, both_ways=False)
         numbers = np.concatenate([numbers, blocks.holding(starts)])
     return passes.series.excerpts(*blocks.locate(np.unique(numbers))[:2])
@@ -40,6 +46,7 @@ def simulate(
             "A formula reads the observations themselves, so data cannot be redrawn at the same "
             "covariates. Use the observed information or the sandwich, and profile intervals."
         )
+    like = like.in_memory("Simulating the data, for a bootstrap or the expected information,")
     bounds = np.concatenate([[0], np.tile(np.diff(like.bounds), repeats).cumsum()])
     shape, drivers = ([np.tile(x, repeats) for x in part] for part in (like.columns, like.drivers))
     path = chain.walk(*layout.chain_at(point, drivers, bounds[:-1]), bounds, rng)

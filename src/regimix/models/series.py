@@ -27,6 +27,8 @@ class Series:
     # The terms for the move out of each row, and the columns that they and the family's came from.
     drivers: list[Array] = field(default_factory=list, kw_only=True)
     covariates: Covariates | None = field(default=None, kw_only=True)
+    # If it was stored, results are plain arrays; or Dask arrays, if this lists their partitions.
+    lazy: tuple[int, ...] | None = field(default=None, kw_only=True)
 
     @classmethod
     def read(
@@ -110,12 +112,15 @@ class Series:
     @cached_property
     def n_observed(self) -> int:
         """The number of rows in which anything was seen."""
-        if any(column.dtype.kind != "f" or not np.isnan(column.min()) for column in self.columns):
-            return len(self)
-        empty = np.isnan(self.columns[0])
-        for column in self.columns[1:]:
-            empty &= np.isnan(column)
-        return len(self) - int(np.count_nonzero(empty))
+        return count_observed(self.columns)
+
+    def constant(self, family: Family) -> float:
+        """The terms of the log-likelihood that hold no parameter."""
+        return family.constant(self.columns)
+
+    def in_memory(self, need: str) -> "Series":
+        """With all its rows at hand. `need` says what for, in case they are too many."""
+        return self
 
     def excerpts(self, starts: Integers, lengths: Integers) -> "Series":
         """A small series in which each of the given runs of rows is a sequence."""
@@ -123,8 +128,8 @@ class Series:
         rows = np.arange(bounds[-1]) + (starts - bounds[:-1]).repeat(lengths)
         sequence = self.bounds.searchsorted(starts, side="right") - 1
         resumed = self.resumed[sequence] | (starts > self.bounds[sequence])
-        columns, drivers = ([x[rows] for x in part] for part in (self.columns, self.drivers))
-        return Series(columns, Timeline(bounds), resumed, drivers=drivers)
+        drivers = [x[rows] for x in self.drivers]
+        return Series(self._at(rows), Timeline(bounds), resumed, drivers=drivers)
 
     def place(self, row: int) -> str:
         return self.source[0].place(int(self.timeline.user_rows(np.array([row]))[0]))
@@ -145,6 +150,18 @@ class Series:
         return self.as_given(
             results[0] if len(results) == 1 else results.T, self.source[0].name, self.names
         )
+
+    def _at(self, rows: Integers) -> list[Array]:
+        return [column[rows] for column in self.columns]
+
+
+def count_observed(columns: list[Array]) -> int:
+    if any(column.dtype.kind != "f" or not np.isnan(column.min()) for column in columns):
+        return len(columns[0])
+    empty = np.isnan(columns[0])
+    for column in columns[1:]:
+        empty &= np.isnan(column)
+    return len(empty) - int(np.count_nonzero(empty))
 
 
 def _checked_ids(sequences: Any, data: Column) -> Column:

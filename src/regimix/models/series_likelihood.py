@@ -22,6 +22,7 @@ from .sweep import Batch, Sweep
 _EM_BLOCK = 1024  # EM only searches, so it splits long sequences rather than pay for seams
 _LANE_CELLS = 1 << 17  # rows x states: a longer series fills the lanes alone, a model at a time
 _EXPECTED_ROWS = 1 << 20
+_LONGEST_SIMULATED = 1 << 22
 
 
 @dataclass
@@ -94,6 +95,13 @@ class SeriesLikelihood(Searchable):
         series = sampling.sample(self.passes, n_rows, rng, batch)
         return replace(self, passes=Passes(series, self.passes.block, self.passes.engine, True))
 
+    def shortened(self, rng: np.random.Generator) -> Self:
+        """On long excerpts, if the series is too long to simulate the like of."""
+        if self.n_rows <= _LONGEST_SIMULATED:
+            return self
+        series = sampling.sample(self.passes, _LONGEST_SIMULATED, rng, None, excerpt=1 << 16)
+        return replace(self, passes=Passes(series, self.passes.block, self.passes.engine))
+
     def split(self, block: int | None) -> Self:
         passes = self.passes
         return replace(self, passes=Passes(passes.series, block, passes.engine, passes.reuse))
@@ -106,7 +114,7 @@ class SeriesLikelihood(Searchable):
 
     @cached_property
     def _constant(self) -> float:
-        return self.layout.family.constant(self.passes.series.columns)
+        return self.passes.series.constant(self.layout.family)
 
     def _sums(
         self,

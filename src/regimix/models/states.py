@@ -1,6 +1,8 @@
 """What a model says of the hidden state at each row."""
 
 import operator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
@@ -8,16 +10,28 @@ import numpy as np
 from ..arrays import Array, Floats, Integers
 from ..kernels import paths
 from ..kernels.vector_math import LANES
-from .passes import Passes
+from .passes import Passes, Pieces
 from .sweep import Batch, Sweep, log
 
 
 def probabilities(passes: Passes, batch: Batch, both_ways: bool) -> Floats:
     """(n, r): smoothed probabilities if `both_ways`, and otherwise filtered ones."""
-    out, loglik = _probabilities(passes, batch, both_ways)
-    if loglik == -np.inf:
+    out = np.empty((len(passes.series), batch.n_states))
+
+    def write(sweep: Sweep) -> float:
+        _by_row(both_ways, sweep, out[sweep.tiles.rows])
+        return _loglik(sweep)
+
+    if passes.run(batch, write, operator.add, both_ways=both_ways) == -np.inf:
         refuse_impossible(passes, batch)
     return out
+
+
+def stored_probabilities(passes: Passes, batch: Batch, both_ways: bool) -> Pieces:
+    if passes.run(batch, _loglik, operator.add, both_ways=both_ways) == -np.inf:
+        refuse_impossible(passes, batch)
+    empty = np.empty((0, batch.n_states))
+    return passes.pieces(batch, partial(_by_row, both_ways), empty, both_ways=both_ways)
 
 
 def last_filtered(passes: Passes, batch: Batch) -> tuple[Floats, float]:
@@ -38,14 +52,10 @@ def last_filtered(passes: Passes, batch: Batch) -> tuple[Floats, float]:
 
 def best_path(passes: Passes, batch: Batch) -> Integers:
     """Each block traces a path of its own. Their ends are then mended, from the last block back."""
-    r, path = batch.n_states, np.empty(len(passes.series), dtype=np.intp)
+    path = np.empty(len(passes.series), dtype=np.intp)
 
     def trace(sweep: Sweep) -> list[tuple[Array, Integers, float]]:
-        tiles = sweep.tiles
-        pointers = np.empty((tiles.n_steps, r, LANES), dtype=np.min_scalar_type(r - 1))
-        paths.point_back(sweep.filtered, sweep.transition, tiles.bounds, tiles.moves, pointers)
-        paths.trace_back(pointers, *tiles.geometry, path[tiles.rows])
-        return [(pointers, tiles.closing_at_seams(), sweep.lane_logliks.sum())]
+        return [(*_traced(sweep, path[sweep.tiles.rows]), _loglik(sweep))]
 
     chunks = passes.run(batch, trace, operator.iadd, both_ways=False, space="max")
     for pointers, seams, loglik in reversed(chunks):
@@ -55,23 +65,67 @@ def best_path(passes: Passes, batch: Batch) -> Integers:
     return path
 
 
+def stored_path(passes: Passes, batch: Batch) -> Pieces:
+    """To keep no pointers, one pass finds the state after each chunk, and another traces."""
+
+    def origins(sweep: Sweep) -> list[tuple[int, list[int], float]]:
+        firsts = [path[0] for path in _paths_to(range(batch.n_states), sweep)]
+        return [(sweep.tiles.rows.start, firsts, _loglik(sweep))]
+
+    following, state = {}, 0
+    chunks = passes.run(batch, origins, operator.iadd, both_ways=False, space="max")
+    for row, firsts, loglik in reversed(chunks):
+        if loglik == -np.inf:
+            refuse_impossible(passes, batch)
+        following[row], state = state, int(firsts[state])
+
+    def trace(sweep: Sweep) -> Integers:
+        return next(_paths_to([following[sweep.tiles.rows.start]], sweep))
+
+    return passes.pieces(batch, trace, np.empty(0, np.intp), both_ways=False, space="max")
+
+
 def refuse_impossible(passes: Passes, batch: Batch) -> NoReturn:
-    filtered, _ = _probabilities(passes, batch, both_ways=False)
-    place = passes.series.place(int(filtered.any(axis=1).argmin()))
+    def first_impossible(sweep: Sweep) -> list[int]:
+        rows = np.flatnonzero(~_by_row(False, sweep).any(axis=1))
+        return (sweep.tiles.rows.start + rows[:1]).tolist()
+
+    row, *_ = passes.run(batch, first_impossible, operator.iadd, both_ways=False) or [0]
     raise ValueError(
-        f"The data cannot come from this model: {place} has probability 0 in every state that "
-        "can be reached there. Check that row, and the model's exact zeros."
+        f"The data cannot come from this model: {passes.series.place(row)} has "
+        "probability 0 in every state that can be reached there. Check that row, and the model's "
+        "exact zeros."
     )
 
 
-def _probabilities(passes: Passes, batch: Batch, both_ways: bool) -> tuple[Floats, float]:
-    out = np.empty((len(passes.series), batch.n_states))
+def _loglik(sweep: Sweep) -> float:
+    return sweep.lane_logliks.sum()
 
-    def write(sweep: Sweep) -> float:
-        rows = out[sweep.tiles.rows]
-        sweep.tiles.to_rows(sweep.smoothed if both_ways else sweep.filtered, rows)
-        if sweep.space == "log" and not both_ways:
-            np.exp(np.minimum(rows, 0.0), out=rows)
-        return sweep.lane_logliks.sum()
 
-    return out, passes.run(batch, write, operator.add, both_ways=both_ways)
+def _by_row(smoothed: bool, sweep: Sweep, out: Floats | None = None) -> Floats:
+    rows = sweep.tiles.rows
+    out = np.empty((rows.stop - rows.start, sweep.batch.n_states)) if out is None else out
+    sweep.tiles.to_rows(sweep.smoothed if smoothed else sweep.filtered, out)
+    if sweep.space == "log" and not smoothed:
+        np.exp(np.minimum(out, 0.0), out=out)
+    return out
+
+
+def _traced(sweep: Sweep, path: Integers) -> tuple[Array, Integers]:
+    """Fill `path` as if state 0 followed each block. Returns what `paths.mend` needs."""
+    tiles, r = sweep.tiles, sweep.batch.n_states
+    pointers = np.empty((tiles.n_steps, r, LANES), dtype=np.min_scalar_type(r - 1))
+    paths.point_back(sweep.filtered, sweep.transition, tiles.bounds, tiles.moves, pointers)
+    paths.trace_back(pointers, *tiles.geometry, path)
+    return pointers, tiles.closing_at_seams()
+
+
+def _paths_to(following: Iterable[int], sweep: Sweep) -> Iterator[Integers]:
+    """A chunk's best path, for each state that may follow it."""
+    rows = sweep.tiles.rows
+    path = np.empty(rows.stop - rows.start + 1, dtype=np.intp)
+    pointers, seams = _traced(sweep, path[:-1])
+    seams[:, 0] -= rows.start
+    for path[-1] in following:
+        paths.mend(pointers, seams, path)
+        yield path[:-1]

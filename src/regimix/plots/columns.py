@@ -27,7 +27,7 @@ def data_of(fit: Fit) -> Any:
             "A loaded fit does not hold the data that this plot needs. "
             "Fit the data again, with `start=fit.model`."
         )
-    return fit.data
+    return fit.data.in_memory("A plot") if isinstance(fit.data, Series) else fit.data
 
 
 def refuse_events(fit: Fit) -> None:

@@ -1,6 +1,6 @@
 """Cut stored rows into shares that fit in memory, and run a function where each one lies."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Integers
+from ..arrays import Array, Integers
 from ..data import SIZES, Column, as_columns, per_row
 from ..engines import Cluster, Threads
+from ..engines.cluster import opened
 from .base import Stored
 from .opening import as_stored
 
@@ -70,6 +71,11 @@ class Shares:
     def n_cells(self) -> int:
         return len(self.given["y"]) * self.given["y"].width
 
+    @property
+    def is_small(self) -> bool:
+        """Whether it is best simply loaded."""
+        return self.n_cells <= SHARE_CELLS // (32 if isinstance(self.engine, Cluster) else 1)
+
     def map(
         self, function: Callable[..., Any], tasks: Mapping[int, Any] | None = None
     ) -> Generator[Any, None, None]:
@@ -81,6 +87,26 @@ class Shares:
             return self.engine.map(function, *each)
         calls = [partial(_on_item, function, *task) for task in zip(*each, strict=True)]
         return self.engine.map(lambda call: call(), calls)
+
+    def stream(self, function: Callable[[Any], Any]) -> Iterator[Any]:
+        """As `map`, for large results: only a few are made ahead."""
+        numbers, at_once = range(len(self.edges) - 1), 2 * self.engine.count
+        for first in numbers[::at_once]:
+            tasks = dict.fromkeys(numbers[first : first + at_once])
+            yield from self.map(lambda item, _: function(item), tasks)
+
+    def as_dask(self, function: Callable[[Any], Array], lengths: Integers, empty: Array) -> Any:
+        """The arrays function(item), of known `lengths`, joined lazily."""
+        import dask.array
+
+        on_cluster = isinstance(self.engine, Cluster)
+        lazy = dask.delayed(lambda item: function(opened(item) if on_cluster else item()))
+        return dask.array.concatenate(
+            [
+                dask.array.from_delayed(lazy(item), (length, *empty.shape[1:]), meta=empty)
+                for item, length in zip(self.items, lengths.tolist(), strict=True)
+            ]
+        )
 
     def mapped(self, function: Callable[[Any], Any]) -> "Shares":
         """With function(item) for items. A cluster keeps them; threads make them at each use."""

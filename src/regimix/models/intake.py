@@ -1,0 +1,68 @@
+"""Take in a series with its options, whether its rows are in memory or stored."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..data import SIZES, Column, as_columns
+from ..engines import Threads
+from ..families import Family
+from ..stored import Shares, as_stored
+from .blocks import OVERLAP
+from .series import Series
+from .survey import DisorderError, survey
+
+_IN_ORDER = (
+    "Store each sequence's rows together and in time order, with a row for every step. "
+    "To ignore the times, pass time=False."
+)
+
+
+@dataclass(frozen=True)
+class Intake:
+    columns: list[Column]  # all the rows, or else a digest of the `stored` ones
+    options: Mapping[str, Any]
+    stored: Series | None = None
+    lazy: tuple[int, ...] | None = None  # as a `Series` has it
+
+    @classmethod
+    def of(
+        cls, y: Any, options: Mapping[str, Any], family: Any = None, has_formulas: bool = False
+    ) -> "Intake":
+        """`family` is as `fit_hmm` takes it. Stored rows are loaded only if they are few, or if
+        they cannot be streamed."""
+        by_row = {name: options.get(name) for name in (*SIZES, "sequences", "time")}
+        if has_formulas:
+            by_row["data"] = as_stored(options.get("data"))
+        shares = Shares.of(y, Threads(options.get("threads")), OVERLAP, **by_row)
+        if shares is None:
+            return cls(as_columns(y, *map(options.get, SIZES)), options)
+        is_dask = hasattr(y, "__dask_graph__")
+        lazy = tuple(np.diff(shares.given["y"].edges).tolist()) if is_dask else ()
+        need, remedy = "A model with formulas", "Use fewer rows, or load them yourself."
+        if not (shares.is_small or has_formulas):
+            try:
+                series = survey(shares, options.get("step"), partial(_is_label, family))
+                return cls(series.source, options, series, lazy)
+            except DisorderError as error:
+                need, remedy = str(error), _IN_ORDER
+        options = {**options, **shares.whole(need, remedy)}
+        return cls(as_columns(options["y"], *map(options.get, SIZES)), options, None, lazy)
+
+    def arranged(self, family: Family) -> Series:
+        """With no `columns` yet."""
+        order = map(self.options.get, ("sequences", "time", "step"))
+        series = self.stored or Series.arranged(family.pick(self.columns), *order)
+        return series if self.lazy is None else replace(series, lazy=self.lazy)
+
+    def series(self, family: Family) -> Series:
+        return self.arranged(family).encoded(family)
+
+
+def _is_label(family: Any, name: Hashable) -> bool:
+    if isinstance(family, Mapping):  # unnamed columns may be matched by their order instead
+        return any(_is_label(family[key], name) for key in ([name] if name in family else family))
+    return isinstance(family, str) and Family.named(family).name == "categorical"

@@ -1,0 +1,228 @@
+"""Stored and distributed series give the results of the same rows in memory."""
+
+import os
+import signal
+import tracemalloc
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+import zarr
+from conftest import start_cluster
+
+import regimix as rx
+from regimix.stored import shares
+
+N = 60_000
+QUICK = rx.HMM(rx.Poisson([1, 4, 9]), [[0.9, 0.07, 0.03], [0.1, 0.8, 0.1], [0.05, 0.15, 0.8]])
+# This one never forgets its phase, so its seams need transfer matrices.
+PERIODIC = rx.HMM(rx.Poisson([3, 3.001]), [[0, 1], [1, 0]], initial=[0.3, 0.7])
+TWO = rx.HMM(rx.Poisson([1, 5]), [[0.95, 0.05], [0.2, 0.8]])
+PARTITIONS = {
+    "one": (N,),
+    "even": (N // 8,) * 8,
+    "ragged": (1, 0, 511, 512, 20_001, 3, 4096, 4097, 30_778, 1),
+    "tiny": (500,) * 120,
+}
+
+
+@pytest.fixture(autouse=True)
+def small_shares(monkeypatch):
+    monkeypatch.setattr(shares, "SHARE_CELLS", 9000)
+    monkeypatch.setattr(shares, "MOST_LOADED", 20_000)
+
+
+def counts(model=QUICK, gaps=False):
+    y = model.simulate(N, seed=1)[0]
+    return np.where(np.arange(N) % 5000 < 40, np.nan, y) if gaps else y
+
+
+def ids():
+    """Sequences that end at, beside and far from the edges of partitions."""
+    return np.searchsorted([1, 7499, 7500, 7501, 15_000, 15_512, 52_000], np.arange(N), "right")
+
+
+def assert_same_fit(fit, local):
+    assert fit.converged
+    assert (fit.n, fit.cov_type, fit.notes) == (local.n, local.cov_type, local.notes)
+    assert fit.loglik == pytest.approx(local.loglik, rel=1e-11)
+    pd.testing.assert_frame_equal(fit.table(), local.table(), rtol=1e-4)
+
+
+def assert_same_states(model, stored, y, stored_ids=None, ids=None):
+    for block in (None, 7, 2500):
+        expected = model.loglik(y, block=block, sequences=ids)
+        found = model.loglik(stored, block=block, sequences=stored_ids)
+        assert found == pytest.approx(expected, rel=1e-12)
+    for method in (model.filter, model.smooth, model.decode):
+        found = np.asarray(method(stored, sequences=stored_ids))
+        np.testing.assert_allclose(found, method(y, sequences=ids), atol=1e-9)
+
+
+@pytest.mark.parametrize("partitions", PARTITIONS.values(), ids=PARTITIONS)
+@pytest.mark.parametrize("model", [QUICK, PERIODIC], ids=["guessed", "scanned"])
+@pytest.mark.parametrize("many", [False, True], ids=["one sequence", "many"])
+def test_any_partitioning_gives_the_result_in_memory(model, partitions, many):
+    y, own = counts(model, gaps=many), ids() if many else None
+    lazy_ids = da.from_array(own, 7777) if many else None
+    assert_same_states(model, da.from_array(y, (partitions,)), y, lazy_ids, own)
+
+
+def test_a_streamed_likelihood_is_that_of_a_plain_recursion():
+    from scipy.stats import poisson
+
+    y, predicted, expected = counts(), QUICK.initial, 0.0
+    for density in poisson.pmf(y[:, None], QUICK.emission.rate):
+        expected += np.log(predicted @ density)
+        predicted = predicted * density @ QUICK.transition / (predicted @ density)
+    assert QUICK.loglik(zarr.array(y.astype("u1"), chunks=5000)) == pytest.approx(
+        expected, rel=1e-11
+    )
+
+
+@pytest.mark.parametrize("model", [QUICK, PERIODIC], ids=["guessed", "scanned"])
+def test_workers_give_the_local_states(cluster, model):
+    y = counts(model, gaps=True)
+    lazy = da.from_array(y, (PARTITIONS["ragged"],))
+    assert_same_states(model, lazy, y, da.from_array(ids(), 7500), ids())
+    assert model.decode(lazy).chunks == lazy.chunks
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"block": 30}, {"cov_type": "sandwich"}, {"start": TWO}, {"initial": "free"}],
+    ids=["exact", "split", "sandwich", "start", "free"],
+)
+def test_workers_give_the_local_fit(cluster, options):
+    y = counts(TWO)
+    fit = rx.fit_hmm(da.from_array(y, (PARTITIONS["ragged"],)), "poisson", 2, **options)
+    local = rx.fit_hmm(y, "poisson", 2, **options)
+    assert_same_fit(fit, local)
+    assert (fit.decode().compute() == local.decode()).all()
+
+
+def test_a_killed_worker_changes_nothing():
+    y, killed = counts(TWO), []
+    workers, client = start_cluster()
+
+    def kill(task, share):
+        if task.startswith("Refining") and not killed:
+            holder = max(client.has_what().items(), key=lambda item: len(item[1]))[0]
+            killed.append(client.run(os.getpid, workers=[holder])[holder])
+            os.kill(killed[0], signal.SIGKILL)
+
+    with workers, client, client.as_current():
+        fit = rx.fit_hmm(da.from_array(y, 7000), "poisson", 2, progress=kill)
+        assert killed
+        assert_same_fit(fit, rx.fit_hmm(y, "poisson", 2))
+    with pytest.raises(ValueError, match=r"cluster .* has closed"):
+        fit.forecast()
+
+
+def table():
+    """A label that a thinned sample misses, gaps, and an exposure for each row."""
+    rng, (y, states) = np.random.default_rng(2), TWO.simulate(N, seed=2)
+    exposure = rng.uniform(0.5, 2, N)
+    label = np.where(rng.random(N) < 0.2 + 0.6 * states, "b", "a").astype(object)
+    label[[40_001, 40_002, 50_003]], label[7] = "rare", None
+    size = rng.gamma(3 + 5 * states)
+    size[100:200] = np.nan
+    count = rng.poisson(np.array([1, 5])[states] * exposure).astype("i2")
+    return pd.DataFrame({"count": count, "label": label, "size": size, "t": exposure, "id": ids()})
+
+
+@pytest.mark.filterwarnings("ignore::regimix.FitWarning")  # the rare label lies on a boundary
+@pytest.mark.parametrize("source", ["parquet", "dask"])
+def test_a_table_with_several_families(source, tmp_path, request):
+    frame, family = table(), {"count": "poisson", "label": "categorical", "size": "gamma"}
+    if source == "parquet":
+        frame.to_parquet(tmp_path / "rows.parquet", row_group_size=7000)
+        stored = rx.scan(tmp_path / "rows.parquet")
+    else:
+        request.getfixturevalue("cluster")
+        stored = dd.from_pandas(frame, npartitions=7)
+    fit, local = (
+        rx.fit_hmm(y, family, 2, sequences=y["id"], exposure=y["t"]) for y in (stored, frame)
+    )
+    assert fit.loglik == pytest.approx(local.loglik, rel=1e-10)
+    pd.testing.assert_series_equal(fit.se, local.se, rtol=1e-3)
+    assert (fit.n, fit.sizes, fit.columns) == (local.n, local.sizes, local.columns)
+    assert fit.sequence_column == "id"
+
+
+def test_a_memory_map_is_streamed_and_still_does_everything(tmp_path):
+    y = counts(TWO)
+    np.save(tmp_path / "y.npy", y.astype("u1"))
+    mapped = np.load(tmp_path / "y.npy", mmap_mode="r")
+    fit, local = (rx.fit_hmm(data, "poisson", 2, exposure=2.0) for data in (mapped, y))
+    assert_same_fit(fit, local)
+    assert fit.sizes == {"exposure": 2.0}
+    np.testing.assert_allclose(fit.residuals(), local.residuals(), atol=1e-4)
+    pd.testing.assert_frame_equal(fit.regimes(), local.regimes())
+    pd.testing.assert_frame_equal(fit.forecast(3), local.forecast(3), rtol=1e-4)
+    mixed = np.arange(N) % 3
+    assert TWO.loglik(mapped, sequences=mixed) == TWO.loglik(y, sequences=mixed)
+    assert rx.plots.regimes(fit) is not None
+
+
+def test_memory_is_for_a_share_and_not_for_the_series(tmp_path, monkeypatch):
+    monkeypatch.setattr(shares, "SHARE_CELLS", 1 << 17)
+    y = np.tile(counts(TWO), 200).astype("u1")
+    stored = zarr.array(y, chunks=1 << 17)
+    TWO.smooth(stored[:N])  # compile
+    tracemalloc.start()
+    TWO.smooth(stored, out=tmp_path / "p.npy", threads=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.1 * (tmp_path / "p.npy").stat().st_size
+
+
+@pytest.mark.parametrize("suffix", ["npy", "zarr", "parquet"])
+@pytest.mark.parametrize("stored", [True, False])
+def test_states_are_written_to_disk(tmp_path, suffix, stored):
+    y = counts()
+    for method in (QUICK.decode, QUICK.smooth):
+        path = tmp_path / f"{method.__name__}.{suffix}"
+        method(zarr.array(y, chunks=9000) if stored else y, out=path)
+        read = {"npy": np.load, "zarr": zarr.load, "parquet": pd.read_parquet}[suffix]
+        np.testing.assert_allclose(np.squeeze(np.asarray(read(str(path)))), method(y), atol=1e-9)
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_a_bad_value_is_named_by_its_row(on_cluster, request):
+    if on_cluster:
+        request.getfixturevalue("cluster")
+    y = counts()
+    y[41_234] = -2
+    with pytest.raises(ValueError, match="is -2 in row 41235, but Poisson"):
+        rx.fit_hmm(da.from_array(y, 7000), "poisson", 2)
+    y[:], y[41_234] = 0, 3
+    with pytest.raises(ValueError, match="row 41235 has probability 0"):
+        rx.HMM(rx.Poisson([0, 0]), TWO.transition).decode(da.from_array(y, 7000))
+
+
+def test_what_cannot_be_streamed_is_refused_past_the_limit():
+    y, days = counts(), pd.date_range("1900", periods=N + 1, name="day")
+    lazy = da.from_array(y, 7000)
+    for apart in (np.arange(N) % 2, np.arange(N) // 25_000 % 2):
+        with pytest.raises(ValueError, match="Store each sequence's rows together"):
+            QUICK.loglik(lazy, sequences=apart)
+    with pytest.raises(ValueError, match="residual needs all the rows in memory"):
+        QUICK.residuals(lazy)
+    with pytest.raises(ValueError, match="formulas needs all the rows"):
+        rx.fit_hmm(lazy, "poisson", 2, data={"x": y}, formulas={"rate": "~ x"})
+    even, skipping = (dd.from_pandas(pd.Series(y, days.delete(k)), 6) for k in (N, 30_000))
+    assert (
+        QUICK.loglik(even) == QUICK.loglik(skipping, time=False) == pytest.approx(QUICK.loglik(y))
+    )
+    with pytest.raises(ValueError, match="a row for every step"):
+        QUICK.loglik(skipping)
+
+
+def test_a_few_stored_rows_are_loaded():
+    y = rx.datasets.earthquakes().to_numpy()
+    fit = rx.fit_hmm(da.from_array(y, 10), "poisson", 2)
+    assert_same_fit(fit, rx.fit_hmm(y, "poisson", 2))
+    assert fit.smooth().chunks == ((10,) * 10 + (7,), (2,))
