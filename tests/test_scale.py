@@ -123,7 +123,7 @@ def test_a_killed_worker_changes_nothing():
 
 def table():
     """A label that a thinned sample misses, gaps, and an exposure for each row."""
-    rng, (y, states) = np.random.default_rng(2), TWO.simulate(N, seed=2)
+    rng, states = np.random.default_rng(2), TWO.simulate(N, seed=2)[1]
     exposure = rng.uniform(0.5, 2, N)
     label = np.where(rng.random(N) < 0.2 + 0.6 * states, "b", "a").astype(object)
     label[[40_001, 40_002, 50_003]], label[7] = "rare", None
