@@ -5,6 +5,7 @@ import pickle
 import sys
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 
@@ -66,8 +67,9 @@ class Cluster:
                 "The cluster that held this data has closed. Connect again, and pass the data; a "
                 "fit can be redone quickly with `start=fit.model`."
             )
-        # The function travels to each worker once. Boxes keep Dask from looking inside tuples.
-        shared = self.client.submit(pickle.loads, cloudpickle.dumps(function), pure=False)
+        # The function goes to each worker once, as bytes: Dask retries for ever what it cannot
+        # unpickle. Boxes keep it from looking inside tuples.
+        shared = self.client.submit(bytes, cloudpickle.dumps(function), pure=False)
         boxed = [[x if isinstance(x, Future) else Held(x) for x in each] for each in tasks]
         sizes = [size] * len(tasks[0])
         return self.client.map(_visit, [shared] * len(sizes), sizes, *boxed, pure=False)
@@ -85,9 +87,12 @@ def opened(value: Any) -> Any:
     return value.opened() if isinstance(value, Held) else value
 
 
-def _visit(function: Callable[..., Any], size: int, *arguments: Any) -> Held:
+_unpickled = lru_cache(maxsize=2)(pickle.loads)
+
+
+def _visit(function: bytes, size: int, *arguments: Any) -> Held:
     try:
-        return Held(function(*map(opened, arguments)), size=size)
+        return Held(_unpickled(function)(*map(opened, arguments)), size=size)
     except (MemoryError, OSError):  # these may pass, so they are Dask's to report
         raise
     except Exception as error:

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import partial, reduce, wraps
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -148,6 +148,7 @@ def _confirmed(combine: Callable[..., Any], left: Guessed, right: Guessed) -> Gu
 def _with_fallback(method: Callable[..., Result]) -> Callable[..., Result]:
     """Give a method the job's space, and log space if it underflows there."""
 
+    @wraps(method)  # a cluster finds it by name
     def guarded(job: "_Job", *arguments: Any) -> Result:
         try:
             return method(job, job.space, *arguments)
