@@ -1,13 +1,14 @@
 """`regimix decode`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-from . import events, options, output, series
+from . import cluster, events, options, output, series
 
 
 @options.reads
+@cluster.connects
 def decode(
     model: options.ModelFile,
     file: options.DataFile,
@@ -29,7 +30,7 @@ def decode(
 ) -> None:
     """Find the hidden state behind each row of a file.
 
-    Writes CSV with a row for each of the file's. The column "state" is the most probable path
+    Writes a table with a row for each of the file's. The column "state" is the most probable path
     (Viterbi's), and "p0", "p1", ... are each state's probability, given the whole series.
     The file is read as the fit's was: name a column only if it differs here, or "" for none.
 
@@ -37,7 +38,9 @@ def decode(
     Example:
       regimix decode fit.json earthquakes.csv --keep year --out states.csv
     """
-    output.check_destination(out, model, file)
+    from .tables import stream_table, write_table
+
+    output.check_table(out, model, file)
     fit = series.load(model, "mmpp")
     if fit.model.kind == "mmpp":
         events.refuse(step=step, trials=trials, exposure=exposure)
@@ -45,14 +48,28 @@ def decode(
         given, made, facts = events.decoded(
             fit, file, reading, names, sequence, keep or (), threads
         )
-        return output.write_table(given, made, out, as_json, **facts)
+        return write_table(given, made, out, as_json, **facts)
     roles = {"sequence": sequence, "time": time, "trials": trials, "exposure": exposure}
-    table, data = series.read_as_fitted(fit, file, column, reading, keep or (), step, **roles)
-
-    made = {"state": fit.model.decode(data, threads=threads)}
-    made |= {f"p{j}": values for j, values in fit.model.smooth(data, threads=threads).items()}
+    # A table with types keeps the file's own, which only streaming preserves.
+    stream = "never" if as_json else "always" if output.is_stored_form(out) else "large"
+    table, data = series.read_as_fitted(
+        fit, file, column, reading, keep or (), step, stream, **roles
+    )
+    fitted = [*(values for _, values in table.y.items()), *table.numbers.values()]
+    if table.is_streamed:
+        both = (
+            ask(data, out=iter, threads=threads) for ask in (fit.model.decode, fit.model.smooth)
+        )
+        return stream_table(table.kept, fitted, map(_made, *both), out)
+    made = _made(fit.model.decode(data, threads=threads), fit.model.smooth(data, threads=threads))
     facts = (
         {"loglik": fit.model.loglik(data, threads=threads), "n": len(table.y)} if as_json else {}
     )
-    given = [*table.kept, *(values for _, values in table.y.items()), *table.numbers.values()]
-    output.write_table(given, made, out, as_json, **facts)
+    write_table([*table.kept, *fitted], made, out, as_json, **facts)
+
+
+def _made(path: Any, probabilities: Any) -> dict[str, Any]:
+    import numpy as np
+
+    columns = enumerate(np.asarray(probabilities).T)
+    return {"state": np.asarray(path)} | {f"p{j}": values for j, values in columns}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from . import fitting, options, output
+from . import fitting, options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,13 +83,15 @@ def decoded(
 def simulate(fit: "MMPPFit", n: int, seed: int, out: Path | None, as_json: bool) -> None:
     import pandas as pd
 
+    from .tables import write_table
+
     times, states = fit.model.simulate(n, seed)
     given = [pd.Series(times, name="time" if fit.columns[0] is None else str(fit.columns[0]))]
     if fit.sequence_column is not None:  # `decode` will look for it
         given.insert(0, pd.Series(1, range(n), name=str(fit.sequence_column)))
     if fit.model.unit:
         fitting.say("Note", [f"The times are {fit.model.unit}s since the first event."])
-    output.write_table(given, {"state": states}, out, as_json, n=n)
+    write_table(given, {"state": states}, out, as_json, n=n)
 
 
 def refuse(**given: Any) -> None:

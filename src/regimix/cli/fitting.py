@@ -66,6 +66,7 @@ Save = Annotated[Path | None, Option(metavar="MODEL", help="Save the fit as JSON
 Report = Annotated[
     Path | None, Option(metavar="FILE.html", help="Write a report with plots, as one file.")
 ]
+Device = Annotated[str, Option(metavar="cpu|cuda", help="Where the passes over the data run.")]
 MaxIter = Annotated[int, Option(metavar="N", min=1, help="The most steps in a climb.")]
 
 

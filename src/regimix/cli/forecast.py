@@ -47,8 +47,10 @@ def forecast(
     Example:
       regimix forecast fit.json earthquakes.csv --time year --steps 10
     """
+    from .tables import write_table
+
     fitting.check_level(level)
-    output.check_destination(out, model, file, future_data)
+    output.check_table(out, model, file, future_data)
     future = series.future(trials=future_trials, exposure=future_exposure)
     fit = series.load(model)
     roles = {"sequence": sequence, "time": time, "trials": trials, "exposure": exposure}
@@ -61,7 +63,7 @@ def forecast(
         prefix = f"{name}.q" if len(data.names) > 1 else "q"
         made |= predictive.quantile(quantile or (), name).add_prefix(prefix).items()
     made = {name: values.to_numpy() for name, values in made.items()}
-    output.write_table(labels(predictive.index), made, out, as_json, level=level)
+    write_table(labels(predictive.index), made, out, as_json, level=level)
 
 
 def labels(index: "pd.Index") -> list[Any]:

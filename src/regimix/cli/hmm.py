@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from . import analysis, fitting, formulas, options, series
+from . import analysis, cluster, fitting, formulas, options, series
 
 
 @options.reads
+@cluster.connects
 def hmm(
     file: options.DataFile,
     *,
@@ -50,6 +51,7 @@ def hmm(
     max_iter: fitting.MaxIter = 200,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    device: fitting.Device = "cpu",
     reading: options.Reading,
 ) -> None:
     """Fit a hidden Markov model, with standard errors and intervals.
@@ -91,13 +93,15 @@ def hmm(
         "max_iter": max_iter,
         "seed": seed,
         "threads": threads,
+        "device": device,
     }
     wanted = [Wanted(n, f == "categorical") for n, f in zip(names, families, strict=True)]
     roles = {"sequence": sequence, "time": time, "trials": trials, "exposure": exposure}
-    table, how = series.read(file, wanted, reading, roles, (), covariates)
+    stream = "never" if texts or report or regimes or check else "large"
+    table, how = series.read(file, wanted, reading, roles, (), covariates, stream)
     emission = fitting.emission(list(table.y), families)
     with fitting.working() as progress:
-        fit = fit_hmm(table.y, emission, **how, **choices, progress=progress)
+        fit = fit_hmm(table.to_fit(), emission, **how, **choices, progress=progress)
     fit = replace(fit, sizes=fit.sizes | {role: roles[role] for role in table.numbers})
 
     parts = {}

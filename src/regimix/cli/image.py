@@ -6,12 +6,13 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from . import fitting, options, output
+from . import cluster, fitting, options, output
 from .spelling import respelled
 
 _PER_BAND = "Give one for all bands, or repeat for each. By default, what the files state."
 
 
+@cluster.connects
 def image(
     bands: Annotated[
         list[Path], Argument(metavar="BANDS...", help="A stack, or a file for each band and date.")

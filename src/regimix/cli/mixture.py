@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from . import fitting, formulas, options, output, series
+from . import cluster, fitting, formulas, options, output, series
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 @options.reads
+@cluster.connects
 def mixture(
     file: options.DataFile,
     *,
@@ -34,7 +35,8 @@ def mixture(
     exposure: options.Exposure = None,
     formula: formulas.Formulas = None,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write each group's class as CSV.")
+        Path | None,
+        Option(metavar="FILE", help="Write each group's class: .csv, .parquet, .npy or .zarr."),
     ] = None,
     model: Annotated[
         Path | None,
@@ -52,6 +54,7 @@ def mixture(
     max_iter: fitting.MaxIter = 200,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    device: fitting.Device = "cpu",
     reading: options.Reading,
 ) -> None:
     """Fit a mixture in which all the rows of a group share one class.
@@ -69,7 +72,7 @@ def mixture(
     from .reading import Wanted
 
     roles = {"group": group, "trials": trials, "exposure": exposure}
-    output.check_destination(out, file, model)
+    output.check_table(out, file, model)
     if model is not None:
         if any([family, formula, classes, label, save, report, cov_type, tied, fixed, covariance]):
             raise ValueError("--model only classifies. Leave out the options that ask for a fit.")
@@ -95,13 +98,16 @@ def mixture(
         "max_iter": max_iter,
         "seed": seed,
         "threads": threads,
+        "device": device,
     }
     wanted = [Wanted(n, f == "categorical") for n, f in zip(names, families or names, strict=True)]
-    table, how = _read(file, wanted, reading, roles, covariates, label)
+    table, how = _read(
+        file, wanted, reading, roles, covariates, label, stream=not (texts or report)
+    )
     emission = fitting.emission(list(table.y), families) if families else None
     with fitting.working() as progress:
         fit = fit_mixture(
-            table.y, emission, labels=table.labels, **how, **choices, progress=progress
+            table.to_fit(), emission, labels=table.labels, **how, **choices, progress=progress
         )
     fit = replace(fit, sizes=fit.sizes | {role: roles[role] for role in table.numbers})
     try:
@@ -137,7 +143,7 @@ def _apply(
             raise ValueError(f"The fit does not know which column holds the {role}. Give --{role}.")
     reading = replace(reading, missing=[*fit.missing_codes, *reading.missing])
     table, how = _read(file, series.wanted_by(fit, column), reading, roles, formulas.of_fit(fit))
-    y = table.y.set_axis(list(fit.model.emission.columns or table.y), axis=1)
+    y = table.to_fit(fit.model.emission.columns)
     how["threads"] = threads
     _write(table, fit.model.classify(y, **how), fit.model.posterior(y, **how), out, as_json)
 
@@ -149,6 +155,7 @@ def _read(
     roles: dict[str, Any],
     covariates: formulas.Kinds,
     label: Any = None,
+    stream: bool = True,
 ) -> tuple["Table", dict[str, Any]]:
     from .reading import read_table
 
@@ -161,6 +168,7 @@ def _read(
         labels=label,
         numbers=named,
         covariates=covariates,
+        stream="large" if stream else "never",
     )
     return table, {"groups": table.ids, "data": table.data, **table.numbers, **steady}
 
@@ -175,9 +183,11 @@ def _write(
     """A row for each group, or else for each of the file's rows."""
     import pandas as pd
 
+    from .tables import write_table
+
     given = [values for _, values in table.y.items()]
     if table.ids is not None:
         given = [pd.Series(groups.index, name=table.ids.name)]
     made = {name: values.to_numpy() for name, values in groups.items()}
     made |= {f"p[{name}]": values.to_numpy() for name, values in posterior.items()}
-    output.write_table(given, made, out, as_json)
+    write_table(given, made, out, as_json)

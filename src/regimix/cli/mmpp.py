@@ -64,6 +64,7 @@ def mmpp(
     max_iter: fitting.MaxIter = 200,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    device: fitting.Device = "cpu",
     reading: options.Reading,
 ) -> None:
     """Fit a Markov-modulated Poisson process to event times.
@@ -91,6 +92,7 @@ def mmpp(
         "max_iter": max_iter,
         "seed": seed,
         "threads": threads,
+        "device": device,
     }
     rows = events.read(file, reading, time, sequence)
     with fitting.working() as progress:

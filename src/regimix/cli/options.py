@@ -11,13 +11,21 @@ from typer import Argument, Option
 
 DataFile = Annotated[
     Path,
-    Argument(metavar="FILE", help="A CSV, Excel, Parquet or .npy file, or - for standard input."),
+    Argument(
+        metavar="FILE",
+        help="CSV, Excel, Parquet (file or folder), .npy, Zarr, or - for standard input.",
+    ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A fit saved with --save.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Out = Annotated[
     Path | None,
-    Option("--out", "--save", metavar="FILE", help="Write the CSV here, not to standard output."),
+    Option(
+        "--out",
+        "--save",
+        metavar="FILE",
+        help="Write the table here: .csv, .parquet, .npy or .zarr.",
+    ),
 ]
 Missing = Annotated[
     list[str] | None,
@@ -84,11 +92,18 @@ def reads(command: Callable[..., None]) -> Callable[..., None]:
         reading = Reading(missing or [], decimal, date_order, sheet, encoding, separator)
         command(**own, reading=reading)
 
+    return with_options(command, run, "reading")
+
+
+def with_options(
+    command: Callable[..., None], run: Callable[..., None], *supplied: str
+) -> Callable[..., None]:
+    """`run`, with the command's own options but those `supplied` by it, and then its own."""
     parameters = [
         parameter.replace(kind=Parameter.KEYWORD_ONLY)
         for function in (command, run)
         for parameter in signature(function).parameters.values()
-        if parameter.name not in ("reading", "own")
+        if parameter.name not in (*supplied, "own")
     ]
     joined: Any = wraps(command)(run)
     joined.__signature__ = signature(command).replace(parameters=parameters)

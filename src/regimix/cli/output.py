@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +14,34 @@ def check_destination(path: Path | None, *inputs: Path | None) -> None:
         return
     if path.is_dir():
         raise ValueError(f"{path} is a folder. Give the name of a file to write.")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".npy"):
-        raise ValueError(f"{path.suffix} files are read, but not written. Use .csv for a table.")
-    if path.is_file():
-        for source in filter(None, inputs):
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".npy", ".zarr"):
+        raise ValueError(
+            f"{path.suffix} files are read, but not written here. Use .csv for a table."
+        )
+    for source in filter(None, inputs):
+        if source.is_dir() and path.resolve().is_relative_to(source.resolve()):
+            raise ValueError(f"{path} would become part of the input. Choose another folder.")
+        if path.is_file():
             same = os.fstat(0) if str(source) == "-" else source.stat()
             if os.path.samestat(path.stat(), same):
                 raise ValueError(f"{path} is an input, and would be lost. Choose another name.")
     if not path.resolve().parent.is_dir():
         raise ValueError(f"There is no folder {path.parent}. Create it, or choose another.")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise ValueError(f"{path} cannot be written. Choose another name or folder.")
+    _check_access(path)
+
+
+def check_table(path: Path | None, *inputs: Path | None) -> None:
+    """The same for a table, which may also be written in a stored form."""
+    if path is None or not is_stored_form(path):
+        return check_destination(path, *inputs)
+    from ..stored.writing import check_path
+
+    check_path(path, *filter(None, inputs))
+    _check_access(path)
+
+
+def is_stored_form(path: Path | None) -> bool:
+    return path is not None and path.suffix in (".npy", ".parquet", ".zarr")
 
 
 def check_folder(folder: Path, names: Iterable[str], *inputs: Path | None) -> None:
@@ -50,29 +67,9 @@ def print_json(document: dict[str, Any]) -> None:
     print(json.dumps(_strict(document), allow_nan=False))
 
 
-def write_table(
-    given: Sequence[Any], made: dict[str, Any], out: Path | None, as_json: bool, **facts: Any
-) -> None:
-    """Write the user's columns and then ours, which give way if a name is taken."""
-    import pandas as pd
-
-    from ..io import write_csv
-
-    # Counts are read as floats, but should go out as they came in.
-    columns = {c.name: c.astype("Int64") if _is_whole(c) else c for c in given}
-    for name, values in made.items():
-        while name in columns:
-            name += "_"
-        columns[name] = values
-    frame = pd.DataFrame(columns)
-    if not as_json or (out is not None and str(out) != "-"):
-        write_csv(frame, out)
-    if as_json:
-        print_json({**facts, "columns": frame.to_dict("list")})
-
-
-def _is_whole(column: Any) -> bool:
-    return column.dtype.kind == "f" and not ((abs(column) % 1 > 0) | (abs(column) > 1e15)).any()
+def _check_access(path: Path) -> None:
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise ValueError(f"{path} cannot be written. Choose another name or folder.")
 
 
 def _strict(value: Any) -> Any:

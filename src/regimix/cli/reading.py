@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
+from ..engines import Cluster
 from ..io import categories, parse_times, read_columns
+from ..io.streamed import Sent, as_labels, as_numbers, stream_columns
 from .options import Reading
 
 
@@ -20,7 +22,7 @@ class Wanted(NamedTuple):
 
 
 class Table(NamedTuple):
-    """The file's rows, in the file's order."""
+    """The file's rows, in the file's order. Those of a large file are `Streamed` instead."""
 
     y: pd.DataFrame
     ids: pd.Series | None
@@ -29,6 +31,20 @@ class Table(NamedTuple):
     numbers: dict[str, pd.Series]  # by role, such as "trials"
     kept: list[pd.Series]  # to copy to the output, as they are written
     data: pd.DataFrame | None = None  # the covariates
+
+    @property
+    def is_streamed(self) -> bool:
+        return not isinstance(self.y, pd.DataFrame)
+
+    def to_fit(self, names: Sequence[Hashable] | None = None) -> Any:
+        """`y` under other `names`. Rows that were read here go to the cluster, if there is one."""
+        y = self.y.set_axis(list(names or self.y), axis=1)
+        if self.is_streamed or Cluster.current() is None:
+            return y
+        if self.times is None and self.data is None:
+            return Sent(y)
+        _print(["Times and covariates need all the rows in one place, so the cluster is not used."])
+        return y
 
 
 def read_table(
@@ -43,11 +59,13 @@ def read_table(
     keep: Sequence[str] = (),
     covariates: Mapping[str, Sequence[Hashable] | None] | None = None,
     optional: bool = False,
+    stream: Literal["never", "large", "always"] = "never",
 ) -> Table:
     """Read the columns that are named, and print a note for each guess.
 
     Each of the `covariates` has its levels if it is known to hold labels, and otherwise None.
     If they are `optional`, the file may lack the `ids` and the `time`.
+    `stream` says which .npy, Parquet and Zarr data to leave on disk, if the roles allow it.
     """
     kinds = covariates or {}
     names = [column.name for column in wanted if column.name is not None]
@@ -57,6 +75,10 @@ def read_table(
     for name in asked:
         if asked.count(name) > 1:
             raise ValueError(f'Column "{name}" is asked for twice. Name it once.')
+    if stream != "never" and not (time or kinds or reading.sheet):
+        roles = wanted, ids, labels, further, keep
+        if streamed := _streamed(path, stream == "always", reading.missing, *roles):
+            return streamed
     numeric = [c.name for c in wanted if c.name is not None and not c.categorical]
     numeric += further.values()
     frame, notes = read_columns(
@@ -93,9 +115,49 @@ def read_table(
         [frame[name] for name in dict.fromkeys([time, *keep, ids]) if name and name not in y],
         pd.DataFrame(data) if data else None,
     )
+    _print(notes)
+    return table
+
+
+def _streamed(
+    path: Path,
+    any_size: bool,
+    missing: Sequence[str],
+    wanted: list[Wanted],
+    ids: str | None,
+    labels: str | None,
+    numbers: Mapping[str, str],
+    keep: Sequence[str],
+) -> Table | None:
+    notes: list[str] = []
+    names = [column.name for column in wanted if column.name is not None]
+    named = [*dict.fromkeys(filter(None, [*names, *numbers.values(), ids, labels, *keep]))]
+    if (frame := stream_columns(path, named, not names, notes, any_size)) is None:
+        return None
+    fitted = dict(zip(names or frame, wanted, strict=False))
+    numeric = [*(name for name in fitted if not fitted[name].categorical), *numbers.values()]
+    forms = {name: as_numbers(frame[name], missing) for name in numeric}
+    if not all(forms.values()):
+        return None
+
+    def labelled(name: str, levels: Any = None) -> Any:
+        return as_labels(frame[name], notes, missing, levels)
+
+    table = Table(
+        frame.converted({n: forms.get(n) or labelled(n, c.levels) for n, c in fitted.items()}),
+        frame.converted({ids: labelled(ids)})[ids] if ids else None,
+        frame.converted({labels: labelled(labels, ())})[labels] if labels else None,
+        None,
+        {role: frame.converted({name: forms[name]})[name] for role, name in numbers.items()},
+        [frame[name] for name in dict.fromkeys([*keep, ids]) if name and name not in fitted],
+    )
+    _print(list(dict.fromkeys(notes)))
+    return table
+
+
+def _print(notes: Sequence[str]) -> None:
     for note in notes:
         print(f"Note: {note}", file=sys.stderr)
-    return table
 
 
 def _covariate(labels: pd.Series) -> pd.Series:

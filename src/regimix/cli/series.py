@@ -50,6 +50,7 @@ def read(
     roles: dict[str, Any],
     keep: Sequence[str] = (),
     covariates: formulas.Kinds | None = None,
+    stream: Any = "never",
 ) -> tuple["Table", dict[str, Any]]:
     """The table, and the library's options for its `roles`: sequence, time, trials and exposure."""
     from .reading import read_table
@@ -57,7 +58,15 @@ def read(
     named, steady = row_sizes(roles)
     ids, time = roles["sequence"], roles["time"]
     table = read_table(
-        file, wanted, reading, ids=ids, time=time, numbers=named, keep=keep, covariates=covariates
+        file,
+        wanted,
+        reading,
+        ids=ids,
+        time=time,
+        numbers=named,
+        keep=keep,
+        covariates=covariates,
+        stream=stream,
     )
     return table, {
         "sequences": table.ids,
@@ -75,6 +84,7 @@ def read_as_fitted(
     reading: options.Reading,
     keep: Sequence[str] = (),
     step: str | None = None,
+    stream: Any = "never",
     **given: str | None,
 ) -> tuple["Table", "Series"]:
     """Read a file as the fit's own was read, except in the roles that are `given`."""
@@ -84,15 +94,16 @@ def read_as_fitted(
     saved = {"sequence": fit.sequence_column, "time": fit.time_column, **fit.sizes}
     reused = {r: str(name) for r, name in saved.items() if name is not None and given[r] is None}
     reading = replace(reading, missing=[*fit.missing_codes, *reading.missing])
+    stream = "never" if fit.model.designs else stream
     try:
-        table, how = read(file, wanted, reading, given | reused, keep, formulas.of_fit(fit))
+        table, how = read(file, wanted, reading, given | reused, keep, formulas.of_fit(fit), stream)
     except AbsentColumnError as error:
         for role in (role for role, name in reused.items() if name == error.column):
             without = f', or pass --{role} "" for none' * (role not in fit.sizes)
             advice = f"The fit took its {role} from it. Name another with --{role}{without}."
             raise ValueError(f"{error} {advice}") from None
         raise
-    y = table.y.set_axis(list(fit.model.emission.columns or table.y), axis=1)
+    y = table.to_fit(fit.model.emission.columns)
     series = fit.model._read(y, fit._as_fitted(y, how | {"step": step}))
     fitting.say("Note", series.notes)
     fitting.say("Warning", series.warnings)

@@ -36,7 +36,9 @@ def simulate(
     """
     import pandas as pd
 
-    output.check_destination(out, model, data)
+    from .tables import write_table
+
+    output.check_table(out, model, data)
     fit = series.load(model, "mmpp")
     covariates = formulas.read(data, fit, reading)
     if (n := n or (None if covariates is None else len(covariates))) is None:
@@ -57,4 +59,4 @@ def simulate(
     if fit.sequence_column is not None and str(fit.sequence_column) not in frame:
         frame.insert(0, str(fit.sequence_column), 1)  # `decode` will look for it
     given = [values for _, values in frame.items()]
-    output.write_table(given, {"state": states}, out, as_json, n=n)
+    write_table(given, {"state": states}, out, as_json, n=n)

@@ -3,7 +3,7 @@
 import re
 
 _SAME = (
-    "block classes cov_type covariance data design draws edge exposure fixed future_data "
+    "block classes cov_type covariance data design device draws edge exposure fixed future_data "
     "future_exposure future_trials initial label layer level max_iter missing model nodata "
     "overwrite pixel_size "
     "reference sample seed states step steps threads tied time training trials ties unit"

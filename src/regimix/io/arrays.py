@@ -1,13 +1,17 @@
-"""Parquet and .npy files, whose columns have types and no rows that are not data."""
+"""Parquet, Zarr and .npy data, whose columns have types and no rows that are not data."""
 
 import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..stored import scan
+from ..stored.table import Table
 from .labels import as_text
 from .source import Body, Request, for_arrow
 
@@ -15,10 +19,14 @@ _Opened = tuple[Sequence[str], Callable[[int], pd.Series]]  # names, and the col
 
 
 class Arrays:
-    def __init__(self, data: bytes, wanted: Sequence[str]) -> None:
-        self._form = "Parquet" if data.startswith(b"PAR1") else ".npy"
-        with self._readable():
-            names, self._column = _parquet(data) if self._form == "Parquet" else _npy(data, wanted)
+    def __init__(self, data: bytes | Path, wanted: Sequence[str]) -> None:
+        if isinstance(data, Path):
+            self._form, (names, self._column) = "stored", _folder(data, wanted)
+        else:
+            is_parquet = data.startswith(b"PAR1")
+            self._form = "Parquet" if is_parquet else ".npy"
+            with self._readable():
+                names, self._column = _parquet(data) if is_parquet else _npy(data, wanted)
         self.top = [list(names)]
 
     def read(self, request: Request) -> Body:
@@ -30,10 +38,28 @@ class Arrays:
         try:
             yield
         except Exception as error:  # damage raises anything from KeyError to SystemError
+            if self._form == "stored" and isinstance(error, ValueError):
+                raise  # it names the file, and a remedy
             raise ValueError(
                 f"Cannot read the {self._form} file ({str(error).strip().rstrip('.'):.200}). "
                 "Save it again, with columns of numbers, text or dates."
             ) from None
+
+
+def column_names(table: Table, wanted: Sequence[str]) -> list[str]:
+    """Those that the commands know a stored table's columns by."""
+    if hasattr(table, "schema") and not any(map(Path.is_dir, table.paths)):
+        return [*map(str, table.names), *_described(table.schema)]
+    return [*map(str, table.names)] if table.names[0] != 0 else _numbered(table.width, wanted)
+
+
+def _folder(path: Path, wanted: Sequence[str]) -> _Opened:
+    table = scan(path)
+
+    def column(position: int) -> pd.Series:
+        return pd.Series(table[table.names[position]].read(slice(None)))
+
+    return column_names(table, wanted), column
 
 
 def _parquet(data: bytes) -> _Opened:
@@ -41,10 +67,9 @@ def _parquet(data: bytes) -> _Opened:
 
     buffer = for_arrow(data)
     schema = read_schema(pa.BufferReader(buffer))
-    # pandas stores an index of evenly spaced numbers, such as years, only as its description.
     indexes = (schema.pandas_metadata or {}).get("index_columns", [])
     names = [name for name in schema.names if not name.startswith("__index_level_")]
-    names += [index["name"] for index in indexes if isinstance(index, dict) and index["name"]]
+    names += _described(schema)
 
     def column(position: int) -> pd.Series:
         name = names[position]
@@ -66,10 +91,19 @@ def _npy(data: bytes, wanted: Sequence[str]) -> _Opened:
     if fields := array.dtype.names:
         return fields, lambda position: pd.Series(array[fields[position]])
     table = array[:, None] if array.ndim == 1 else array
-    names = [str(position) for position in range(table.shape[1])]
-    if len(names) == 1:  # there is nothing else that a name could mean
-        names = list(wanted[:1]) or ["y"]
-    return names, lambda position: pd.Series(table[:, position])
+    return _numbered(table.shape[1], wanted), lambda position: pd.Series(table[:, position])
+
+
+def _numbered(width: int, wanted: Sequence[str]) -> list[str]:
+    if width == 1:  # there is nothing else that a name could mean
+        return list(wanted[:1]) or ["y"]
+    return [str(position) for position in range(width)]
+
+
+def _described(schema: Any) -> list[str]:
+    """pandas stores an index of evenly spaced numbers, such as years, only as its description."""
+    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+    return [index["name"] for index in indexes if isinstance(index, dict) and index["name"]]
 
 
 def _cells(column: pd.Series, as_numbers: bool) -> pa.ChunkedArray:

@@ -39,6 +39,17 @@ class Header:
             raise AbsentColumnError(wanted, f"{hint} {self.describe()}")
         return found[0]
 
+    def positions(self, wanted: Sequence[str], notes: list[str]) -> dict[str, int]:
+        found = {name: self.position(name) for name in wanted}
+        for name, position in found.items():
+            if list(found.values()).count(position) > 1:
+                raise ValueError(
+                    f'Column "{self.names[position]}" is asked for twice. Name it once.'
+                )
+            if self.names[position] != name:
+                notes.append(f'Read column "{self.names[position]}" as "{name}".')
+        return found
+
     def only_other(self, taken: Sequence[str]) -> str:
         """Name the one column that is not among `taken`."""
         used = {self.position(name) for name in taken}

@@ -65,7 +65,7 @@ def categories(
     numbers = _as_numbers(texts)
 
     def place(text: str) -> str:
-        return f'Column "{cells.name}" is "{text}" in row {cells.eq(text).argmax() + 1}'
+        return f'Column "{cells.name}" is "{text}" in row {cells.eq(text).idxmax() + 1}'
 
     for text in guessed:
         if levels is None and numbers is None:

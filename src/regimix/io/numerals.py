@@ -27,10 +27,13 @@ def parse_numbers(
     """Read all columns of text with the one decimal mark that fits every cell."""
     if text := {name: cells for name, cells in columns.items() if cells.type == pa.string()}:
         columns = columns | _from_text(text, decimal, declared, prefer_point, notes)
-    values = {name: _array(cells) for name, cells in columns.items()}
+    return {name: without_codes(_array(cells), declared) for name, cells in columns.items()}
+
+
+def without_codes(values: NDArray[np.float64], declared: Sequence[str]) -> NDArray[np.float64]:
+    """Put NaN in place of the codes that are `declared` missing."""
     for code in declared:  # -999 also stands for -999,00
-        for column in values.values():
-            column[column == pd.to_numeric(code.replace(",", "."), errors="coerce")] = np.nan
+        values[values == pd.to_numeric(code.replace(",", "."), errors="coerce")] = np.nan
     return values
 
 

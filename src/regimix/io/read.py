@@ -43,7 +43,8 @@ def read_columns(
     labels, which have no bearing on how the rest is read. Labels that are `optional` may be absent.
     A row of empty cells is missing values, unless `skip_empty_rows`.
     The other arguments are the commands' options of those names.
-    The path `-` is standard input. Any fault in the file raises a ValueError.
+    The path `-` is standard input, and a folder holds Parquet files or Zarr data.
+    Any fault in the file raises a ValueError.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f'--decimal is "{decimal}", but it must be "." or ",".')
@@ -55,21 +56,17 @@ def read_columns(
     copied = [name for name in copied if name not in (*numbers, *labels)]
     labels = [*labels, *copied]
     named = [name for name in (*numbers, *labels) if name not in optional]
-    source = _source(data := _load(path), named, sheet, encoding, separator, notes)
+    data = b"" if path.is_dir() else _load(path)
+    source = _source(path if path.is_dir() else data, named, sheet, encoding, separator, notes)
     header = find_header(source.top, named)
     labels = [name for name in labels if name in named or header.has([name])]
     named = [*numbers, *labels]
     other = [header.only_other(named)] if only else []
     numbers = list(dict.fromkeys([*other, *numbers] if only == "numbers" else numbers))
     labels = list(dict.fromkeys([*other, *labels] if only == "labels" else labels))
-    positions = {name: header.position(name) for name in other + named}
     if header.rows_above:
         notes.append(f"Skipped {header.rows_above} row(s) above the header.")
-    for name, position in positions.items():
-        if list(positions.values()).count(position) > 1:
-            raise ValueError(f'Column "{header.names[position]}" is asked for twice. Name it once.')
-        if header.names[position] != name:
-            notes.append(f'Read column "{header.names[position]}" as "{name}".')
+    positions = header.positions(other + named, notes)
 
     at = [[positions[name] for name in names] for names in (numbers, labels)]
     # A sheet has no blank lines, but a time step would still have its cells in the other columns.
@@ -100,7 +97,7 @@ def _load(path: Path) -> bytes:
 
 
 def _source(
-    data: bytes,
+    data: bytes | Path,
     wanted: Sequence[str],
     sheet: str | None,
     encoding: str | None,
@@ -108,13 +105,13 @@ def _source(
     notes: list[str],
 ) -> Source:
     """Know the format by its first bytes: a name may be wrong, and standard input has none."""
-    if data.startswith(_WORKBOOK):
+    if isinstance(data, bytes) and data.startswith(_WORKBOOK):
         from .workbook import Workbook
 
         return Workbook(data, wanted, sheet, notes)
     if sheet is not None:
         raise ValueError("The file is not a workbook, so it has no sheets. Leave out --sheet.")
-    if data.startswith((b"PAR1\x15", b"\x93NUMPY")):
+    if isinstance(data, Path) or data.startswith((b"PAR1\x15", b"\x93NUMPY")):
         return Arrays(data, wanted)
     from .text import TextFile
 

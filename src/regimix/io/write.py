@@ -3,7 +3,7 @@
 import gzip
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -17,20 +17,23 @@ from .labels import as_text, mended
 _CHUNK_ROWS = 10_000
 
 
-def write_csv(frame: pd.DataFrame, path: Path | None) -> None:
-    """Write `frame` without its index to `path`, or to standard output for None or `-`."""
+def write_csv(frame: pd.DataFrame | Iterable[pd.DataFrame], path: Path | None) -> None:
+    """Write a frame or its pieces, without the index. None and `-` are standard output."""
+    pieces = [frame] if isinstance(frame, pd.DataFrame) else frame
+    chunks = (chunk for i, piece in enumerate(pieces) for chunk in _chunks(piece, header=i == 0))
     if path is None or str(path) == "-":
         sys.stdout.flush()
-        sys.stdout.buffer.writelines(_chunks(frame))  # UTF-8 whatever the locale
+        sys.stdout.buffer.writelines(chunks)  # UTF-8 whatever the locale
         sys.stdout.buffer.flush()
         return
     with replacing(path) as handle:
-        for chunk in _chunks(frame):
+        for chunk in chunks:
             handle.buffer.write(gzip.compress(chunk, 6) if path.suffix == ".gz" else chunk)
 
 
-def _chunks(frame: pd.DataFrame) -> Iterator[bytes]:
-    yield (",".join(_text_cell(str(name)) for name in frame.columns) + "\n").encode()
+def _chunks(frame: pd.DataFrame, header: bool) -> Iterator[bytes]:
+    if header:
+        yield (",".join(_text_cell(str(name)) for name in frame.columns) + "\n").encode()
     columns = [
         pa.array(column, from_pandas=True) if column.dtype.kind in "fiu" else as_text(column)
         for _, column in frame.items()

@@ -41,8 +41,8 @@ def stored_form(path: Path) -> str | None:
     if path.exists() and not path.is_file():  # a look into a pipe would use it up
         return None
     with readable(path), path.open("rb") as handle:
-        start = handle.read(6)
-    return "npy" if start == b"\x93NUMPY" else "parquet" if start.startswith(b"PAR1") else None
+        start = handle.read(5)
+    return {b"\x93NUMP": "npy", b"PAR1\x15": "parquet"}.get(start)
 
 
 def as_stored(data: Any) -> Stored | None:

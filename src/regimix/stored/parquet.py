@@ -37,6 +37,7 @@ class Parquet(Table):
         edges = np.cumsum([0, *(group.n_rows for group in self._groups)])
         super().__init__(title, edges, names, [name for name in names if name not in stored])
         self.schema = schema
+        self._nullable = _nullable(schema)
         self._cursors = _Cursors()
 
     def read(self, rows: slice) -> Any:
@@ -47,7 +48,8 @@ class Parquet(Table):
         touched = self.touched(rows)
         first = int(self.edges[touched.start])
         groups = self._groups[touched.start : touched.stop]
-        return partial(_read, groups, rows.start - first, rows.stop - first, self.key, self._index)
+        within = slice(rows.start - first, rows.stop - first)
+        return partial(_read, groups, within, self.key, self._index, self._nullable)
 
 
 class OpenParquet(Parquet):
@@ -83,8 +85,14 @@ def footer(file: File) -> Any:
 
 
 def _read(
-    groups: Sequence[RowGroup], start: int, stop: int, key: Key, index: Any, cursors: Any = None
+    groups: Sequence[RowGroup],
+    within: slice,
+    key: Key,
+    index: Any,
+    types: dict[str, str],
+    cursors: Any = None,
 ) -> Any:
+    start, stop = within.start, within.stop
     pd.io.parquet.get_engine("pyarrow")  # which teaches Arrow pandas' periods
     names = list(dict.fromkeys([*listed(key), *filter(None, [index])]))
     tables = []
@@ -99,7 +107,7 @@ def _read(
         start, stop = start - group.n_rows, stop - group.n_rows
     with readable("the Parquet data"):
         table = pa.concat_tables(tables, promote_options="permissive")
-        series = {name: _series(table[name]) for name in names}
+        series = {name: _series(table[name], types.get(name)) for name in names}
     piece = framed({name: series[name] for name in listed(key)}, key)
     if index:
         piece.index = pd.Index(series[index]).rename(None if index.startswith("__") else index)
@@ -136,8 +144,19 @@ def _batches(group: RowGroup, names: Sequence[str]) -> Iterator[Any]:
     return file.iter_batches(_BATCH, [group.number], list(names), use_threads=False)
 
 
-def _series(column: Any) -> pd.Series:
-    """A file in which every value is missing may give the column no type."""
+def _nullable(schema: Any) -> dict[str, str]:
+    """The columns that pandas wrote from its whole numbers or truth values with gaps."""
+    kinds = {c["name"]: c["numpy_type"] for c in (schema.pandas_metadata or {}).get("columns", [])}
+    whole = {field.name for field in schema if not pa.types.is_floating(field.type)}
+    return {
+        n: k for n, k in kinds.items() if n in whole and k.startswith(("Int", "UInt", "boolean"))
+    }
+
+
+def _series(column: Any, nullable: str | None) -> pd.Series:
+    if nullable and not pa.types.is_null(column.type):
+        return column.to_pandas(types_mapper=lambda _: pd.api.types.pandas_dtype(nullable))
+    # A file in which every value is missing may give the column no type.
     typed = column.cast(pa.float64()) if pa.types.is_null(column.type) else column
     return typed.to_pandas(use_threads=False)
 

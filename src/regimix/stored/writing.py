@@ -27,6 +27,8 @@ def write(
     Parquet gives the columns of arrays these `names`. None of the stored `inputs` is overwritten.
     Returns the array, a memory map for .npy, a Zarr array or group, or for Parquet its `scan`.
     """
+    if callable(out):  # such as `iter`, for a command that joins several results
+        return out(pieces)
     placed = _placed(pieces, n_rows)
     if not isinstance(out, str | os.PathLike):
         return _into(out, placed, n_rows)
@@ -125,7 +127,10 @@ def _parquet(path: Path, placed: _Placed, names: Sequence[Hashable]) -> None:
 
 
 def _plain(frame: pd.DataFrame) -> dict[Any, Any]:
+    frame = frame.astype({name: float for name, kind in frame.dtypes.items() if kind == "Int64"})
     for name, kind in frame.dtypes.items():
         if not (isinstance(kind, np.dtype) and kind.kind in "biufmM"):
-            raise ValueError(f'Column "{name}" holds labels. Write to .parquet or .csv instead.')
+            raise ValueError(
+                f'Column "{name}" holds text or zoned times. Write to .parquet or .csv instead.'
+            )
     return {name: column.to_numpy() for name, column in frame.items()}
