@@ -56,8 +56,7 @@ def read_columns(
     copied = [name for name in copied if name not in (*numbers, *labels)]
     labels = [*labels, *copied]
     named = [name for name in (*numbers, *labels) if name not in optional]
-    data = b"" if path.is_dir() else _load(path)
-    source = _source(path if path.is_dir() else data, named, sheet, encoding, separator, notes)
+    source = _source(data := _load(path), named, sheet, encoding, separator, notes)
     header = find_header(source.top, named)
     labels = [name for name in labels if name in named or header.has([name])]
     named = [*numbers, *labels]
@@ -71,7 +70,7 @@ def read_columns(
     at = [[positions[name] for name in names] for names in (numbers, labels)]
     # A sheet has no blank lines, but a time step would still have its cells in the other columns.
     has_others = sum(map(bool, header.names)) > len(positions.keys() - copied)
-    skip_empty_rows |= has_others and data.startswith(_WORKBOOK)
+    skip_empty_rows |= has_others and isinstance(data, bytes) and data.startswith(_WORKBOOK)
     body = source.read(Request(header, at[0], at[1], decimal, missing, skip_empty_rows, notes))
     cells = dict(zip(numbers + labels, body.columns, strict=True))
     if not len(body.columns[0]):
@@ -87,7 +86,10 @@ def read_columns(
     return frame, list(dict.fromkeys(notes))
 
 
-def _load(path: Path) -> bytes:
+def _load(path: Path) -> bytes | Path:
+    """A folder is left for its own reader."""
+    if str(path) != "-" and path.is_dir():
+        return path
     try:
         data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
         return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
