@@ -165,7 +165,7 @@ def test_a_long_row_group_is_decoded_once_in_little_memory(monkeypatch):
     monkeypatch.setattr(parquet, "_batches", lambda *a: starts.append(1) or batches(*a))
     table, before = scan("y.parquet")["y"], pa.total_allocated_bytes()
     for first in range(0, len(long), 50_000):
-        rows = slice(first, first + 50_000)
+        rows = slice(first, first + 70_000)  # shares overlap
         assert_array_equal(table.read(rows), long[rows])
         assert pa.total_allocated_bytes() - before < long.nbytes / 3
     assert len(starts) == 1

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from .changes import Checksums, File, readable
 from .table import Key, Table, framed, listed
 
-_BATCH = 1 << 20  # rows decoded at a time, however long a row group is
+_BATCH = 1 << 17  # rows decoded at a time, however long a row group is
 
 
 class RowGroup(NamedTuple):
@@ -119,21 +119,19 @@ def _decoded(
 ) -> dict[str, Any]:
     if not names:
         return {}
-    place, first, batch, rest = cursors.pop(repr(names), (None, 0, None, None))
+    place, first, held, rest = cursors.pop(repr(names), (None, 0, None, None))
     if place != group[:2] or first > rows.start:
         rest = _batches(group, names)
-        first, batch = 0, next(rest)
-    found = [batch.slice(0, 0)]
+        first, held = 0, pa.table(next(rest))
     while True:
-        if first + len(batch) > rows.start:
-            found.append(batch[max(rows.start - first, 0) : rows.stop - first])
-        if first + len(batch) >= rows.stop:
+        passed = min(rows.start - first, len(held))
+        first, held = first + passed, held[passed:]
+        if first + len(held) >= rows.stop:
             break
-        first, batch = first + len(batch), next(rest)
+        held = pa.concat_tables([held, pa.table(next(rest))])
     if rows.stop < group.n_rows:
-        cursors[repr(names)] = group[:2], first, batch, rest
-    table = pa.Table.from_batches(found[1:] or found)
-    return {name: table[name] for name in names}
+        cursors[repr(names)] = group[:2], first, held, rest
+    return {name: held[name][: rows.stop - first] for name in names}
 
 
 def _batches(group: RowGroup, names: Sequence[str]) -> Iterator[Any]:
