@@ -77,7 +77,7 @@ def assert_same_fit(found, expected):
 def assert_same_table(found, expected):
     """The user's columns to the letter, and probabilities but for rounding."""
     found, expected = (pd.read_csv(io.StringIO(text), dtype=str) for text in (found, expected))
-    ours = dict.fromkeys(expected.filter(regex=r"^p[\d\[]|prob|conf|doubt|misfit|p_"), float)
+    ours = dict.fromkeys(expected.filter(regex=r"^p[\d\[]|probability|outlier"), float)
     assert_frame_equal(found.astype(ours), expected.astype(ours), rtol=1e-4, atol=1e-9)
 
 

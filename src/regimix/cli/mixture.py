@@ -1,5 +1,6 @@
 """`regimix mixture`."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,8 +10,6 @@ from typer import Option
 from . import cluster, fitting, formulas, options, output, series
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from .reading import Table
 
 
@@ -112,7 +111,7 @@ def mixture(
     fit = replace(fit, sizes=fit.sizes | {role: roles[role] for role in table.numbers})
     try:
         if out is not None:
-            _write(table, fit.groups, fit.posterior, out, as_json=False)
+            _write(table, fit._classified(), out, as_json=False)
     finally:
         shares = fit.shares.rename(index=str).to_dict("index")
         facts = {"classes": fit.model.n_classes, "n_groups": fit.n_groups, "icl": fit.icl}
@@ -142,10 +141,10 @@ def _apply(
         if roles[role] is None:
             raise ValueError(f"The fit does not know which column holds the {role}. Give --{role}.")
     reading = replace(reading, missing=[*fit.missing_codes, *reading.missing])
-    table, how = _read(file, series.wanted_by(fit, column), reading, roles, formulas.of_fit(fit))
+    wanted, covariates = series.wanted_by(fit, column), formulas.of_fit(fit)
+    table, how = _read(file, wanted, reading, roles, covariates, stream=not as_json)
     y = table.to_fit(fit.model.emission.columns)
-    how["threads"] = threads
-    _write(table, fit.model.classify(y, **how), fit.model.posterior(y, **how), out, as_json)
+    _write(table, fit.model.verdicts(fit.model._read(y, threads=threads, **how)), out, as_json)
 
 
 def _read(
@@ -173,21 +172,21 @@ def _read(
     return table, {"groups": table.ids, "data": table.data, **table.numbers, **steady}
 
 
-def _write(
-    table: "Table",
-    groups: "pd.DataFrame",
-    posterior: "pd.DataFrame",
-    out: Path | None,
-    as_json: bool,
-) -> None:
-    """A row for each group, or else for each of the file's rows."""
+def _write(table: "Table", verdicts: Iterable[Any], out: Path | None, as_json: bool) -> None:
+    """A row for each group, or else for each of the file's rows, whose `verdicts` come in runs."""
     import pandas as pd
 
-    from .tables import write_table
+    from .tables import stream_table, write_table
 
     given = [values for _, values in table.y.items()]
+    if table.is_streamed and table.ids is None:
+        return stream_table([], given, (_made(*pair) for pair in verdicts), out)
+    groups, posterior = map(pd.concat, zip(*verdicts, strict=True))
     if table.ids is not None:
         given = [pd.Series(groups.index, name=table.ids.name)]
+    write_table(given, _made(groups, posterior), out, as_json)
+
+
+def _made(groups: Any, posterior: Any) -> dict[str, Any]:
     made = {name: values.to_numpy() for name, values in groups.items()}
-    made |= {f"p[{name}]": values.to_numpy() for name, values in posterior.items()}
-    write_table(given, made, out, as_json)
+    return made | {f"p[{name}]": values.to_numpy() for name, values in posterior.items()}
