@@ -102,7 +102,7 @@ def stream_columns(
     if len(table) * len(table.names) <= LARGE and not any_size:
         return None
     header = find_header([column_names(table, named)], named)
-    positions = header.positions([header.only_other(named)] * only + [*named], notes)
+    positions = header.positions([header.only_other(named), *named] if only else named, notes)
     if max(positions.values()) >= len(table.names):  # an index that is described, but not stored
         return None
     return Streamed(table, {name: (table.names[at], _as_it_is) for name, at in positions.items()})
