@@ -1,6 +1,7 @@
 """Mixtures of stored rows give the results of the same rows in memory."""
 
 import os
+import pickle
 import signal
 import tracemalloc
 
@@ -196,8 +197,12 @@ def test_a_memory_map_does_all_that_an_array_does(grouping, tmp_path):
     for how in ({"method": "profile"}, {"method": "bootstrap", "draws": 48}):
         ours, theirs = fit.conf_int(0.5, **how), expected.conf_int(0.5, **how)
         assert (abs(ours - theirs).max(axis=1) < expected.se).all()
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(fit)).posterior, fit.posterior)
     rx.plots.densities(fit)
     plt.close("all")
+    named = {"groups": groups, "labels": {"g0": "a", "g299": "b"} if grouping else {0: "a", 1: "b"}}
+    fit, expected = (rx.fit_mixture(y, "student", **named) for y in (mapped, x))
+    pd.testing.assert_frame_equal(fit.posterior, expected.posterior, atol=1e-3)
     more = {"groups": groups, "formulas": {"mean": "~ size"}, "data": frame}
     fit, expected = (rx.fit_mixture(y, "normal", 2, **more) for y in (mapped, x))
     assert fit.loglik == pytest.approx(expected.loglik, rel=1e-12)

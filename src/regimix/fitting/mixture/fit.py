@@ -85,6 +85,8 @@ def fit_mixture(
         raise ValueError("To compare numbers of classes by BIC, leave out `start` and `labels`.")
     family = "normal" if formulas and family is None and start is None else family
     frame, data = data, read(y, groups, Threads(threads), labels, trials=trials, exposure=exposure)
+    if isinstance(labels, Mapping) and not data.has_groups:
+        data = data.in_memory("A dict of labels", "Give `labels` one value per row.")
     if not isinstance(data, StoredData) and data.given is None:
         data = data.with_columns(options.held)
     notes: list[str] = []

@@ -1,6 +1,6 @@
 """The groups in which anything was observed, with their labels."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from ...models.mixture.data import Grouped
 from ...models.mixture.groups import Groups
+from ...models.mixture.normal import NormalGroups
 from ...models.mixture.passes import Passes
 from ...models.mixture.stored_data import StoredData
 from ...models.mixture.stored_passes import StoredPasses
@@ -22,8 +23,6 @@ class Observed(NamedTuple):
 
     @classmethod
     def of(cls, data: Grouped, grouping: Callable[[Grouped], Groups], labels: Any) -> "Observed":
-        if isinstance(labels, Mapping) and not data.has_groups:
-            data = data.in_memory("A dict of labels", "Give `labels` one value per row.")
         if isinstance(data, StoredData) and not data.has_groups:
             labelled, classes, named = read_labels_of_stored_rows(labels, data, grouping)
             passes = StoredPasses.of(data, grouping, labelled.to_numpy(), classes)
@@ -37,9 +36,10 @@ class Observed(NamedTuple):
         return cls(passes, named, pd.Series(positions, data.ids[positions]), everyone)
 
     def at_hand(self, data: Grouped) -> Passes:
-        """What to cross-validate on. Of many single rows: the labelled ones, and a sample."""
+        """To cross-validate and fill gaps on. Of many single rows: the labelled, and a sample."""
         passes, size = self.passes, data.sample_size
-        if data.has_groups or len(passes) <= size or not (self.named or self.everyone is None):
+        may_fill = isinstance(passes, StoredPasses) and isinstance(passes.groups, NormalGroups)
+        if data.has_groups or len(passes) <= size or not (self.named or may_fill):
             return passes
         sample = np.random.default_rng(0).choice(len(passes), size, replace=False)
         return passes.take(np.union1d(sample, passes.labelled[0]))

@@ -5,7 +5,7 @@ Where a family has a sufficient statistic, a few rows with the same statistic st
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -19,6 +19,8 @@ from .statistics import GroupStatistics
 
 _CHUNK = 1 << 13
 
+Fetch = Callable[[Integers], "WeightedRows"]
+
 
 @dataclass(frozen=True)
 class WeightedRows(Groups):
@@ -29,7 +31,7 @@ class WeightedRows(Groups):
     weight: Floats | None = None  # None, like `bounds`, if each row is a group
     bounds: Integers | None = None  # group j has the values bounds[j] to bounds[j + 1]
     # Gives some groups with their real rows. None if only their statistics are known.
-    fetch: "Callable[[Integers], WeightedRows] | None" = None
+    fetch: Fetch | None = None
 
     @classmethod
     def of(
@@ -105,9 +107,9 @@ class WeightedRows(Groups):
         bounds = np.r_[0, lengths.cumsum()]
         rows = np.arange(bounds[-1]) + (starts - bounds[:-1]).repeat(lengths)
         some = WeightedRows(*kept, [y[rows] for y in self.values], self.weight[rows], bounds)
-        if (fetch := self.fetch) is None or isinstance(positions, slice):
+        if self.fetch is None or isinstance(positions, slice):
             return some
-        return replace(some, fetch=lambda among: fetch(positions[among]))
+        return replace(some, fetch=partial(_among, self.fetch, positions))
 
     def features(self) -> list[Floats]:
         if isinstance(self.family, MVNormal):
@@ -207,6 +209,10 @@ class _RealRows:
         )
         values = [column[order] for column in self.unordered.values]
         return replace(self.unordered, values=values, weight=np.ones(len(order)), bounds=bounds)
+
+
+def _among(fetch: Fetch, kept: Integers, positions: Integers) -> WeightedRows:
+    return fetch(kept[positions])
 
 
 def copies(family: Family, rows: Floats, values: list[Array]) -> WeightedRows:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -36,13 +36,7 @@ class StoredPasses(Passes):
         classes: Integers,
     ) -> Passes:
         """`classes` are those of the labelled `rows`, which are observed and in order."""
-
-        def passes_of(part: Grouped) -> Passes:
-            own = slice(*rows.searchsorted([part.first, part.first + part.n_rows]))
-            labels = _spread(rows[own] - part.first, classes[own], part.n_rows)
-            return Passes(grouping(part), part.engine, labels).observed()
-
-        parts = data.parts.mapped(passes_of)
+        parts = data.parts.mapped(partial(_passes_of, grouping, rows, classes))
         counts, constants, labelled = zip(
             *parts.map(lambda part: (len(part), part.constant, part.labelled[0])), strict=True
         )
@@ -111,6 +105,14 @@ class StoredPasses(Passes):
 
     def _map(self, function: Callable[[Passes, Any], Any], tasks: Any) -> Iterator[Any]:
         return self.parts.map(function, dict(zip(self._used.tolist(), tasks, strict=True)))
+
+
+def _passes_of(
+    grouping: Callable[[Grouped], Groups], rows: Integers, classes: Integers, part: Grouped
+) -> Passes:
+    own = slice(*rows.searchsorted([part.first, part.first + part.n_rows]))
+    labels = _spread(rows[own] - part.first, classes[own], part.n_rows)
+    return Passes(grouping(part), part.engine, labels).observed()
 
 
 def _spread(positions: Integers, classes: Integers, count: int) -> Integers | None:

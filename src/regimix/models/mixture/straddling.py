@@ -7,6 +7,7 @@ works on its own piece of a group, and the pieces are added up.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -49,7 +50,7 @@ def groups_of(data: "StoredData", family: Family) -> Groups:
     if stand_ins is not None:
         blocks = [(own, block) for (_, own), block in zip(parts, stand_ins, strict=True)]
         return replace(WeightedRows.standing_in(family, rows, constants, blocks), fetch=real.like)
-    pieces = data.parts.mapped(lambda part: part.weighted_rows(family))
+    pieces = data.parts.mapped(methodcaller("weighted_rows", family))
     return Straddling(family, rows, constants, pieces, np.arange(len(rows)), real)
 
 
