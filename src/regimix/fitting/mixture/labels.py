@@ -53,7 +53,7 @@ def read_labels_of_stored_rows(
     if labels is None:
         return pd.Series([], dtype=np.intp), np.zeros(0, np.intp), []
     parts, count = [], 0
-    for part in data.parts.map(lambda part: _labelled_rows(part, grouping(part).rows > 0)):
+    for part in data.parts.stream(lambda part: _labelled_rows(part, grouping(part).rows > 0)):
         parts.append(part)
         count += len(part[0].values)
         data.require_room(count, "Cross-validation", "Label fewer rows, or give `groups`.")

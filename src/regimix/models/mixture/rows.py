@@ -59,8 +59,8 @@ class WeightedRows(Groups):
         values, first = np.full((parts[-1][0].stop, len(owner)), np.nan), 0
         for own, (_, _, block) in parts:  # a part's rows are missing for the other parts
             values[own, first : (first := first + block.shape[1])] = block
-        order, bounds = owner.argsort(kind="stable"), np.r_[0, np.bincount(owner).cumsum()]
-        columns, weight = list(values[:, order]), weight[order].astype(float)
+        order, bounds = _by_group(owner)
+        columns, weight = [y[order] for y in values], weight[order].astype(float, copy=False)
         return cls(family, rows, constants, columns, weight, bounds)
 
     @classmethod
@@ -203,12 +203,17 @@ class _RealRows:
 
     @cached_property
     def _ordered(self) -> WeightedRows:
-        order, bounds = (
-            self.codes.argsort(kind="stable"),
-            np.r_[0, np.bincount(self.codes).cumsum()],
-        )
+        order, bounds = _by_group(self.codes)
         values = [column[order] for column in self.unordered.values]
-        return replace(self.unordered, values=values, weight=np.ones(len(order)), bounds=bounds)
+        return replace(self.unordered, values=values, weight=np.ones(bounds[-1]), bounds=bounds)
+
+
+def _by_group(codes: Array) -> tuple[Integers | slice, Integers]:
+    """The stable order of rows by group, and the groups' bounds in it."""
+    bounds, n = np.r_[0, np.bincount(codes).cumsum()], len(codes)
+    if (codes[1:] >= codes[:-1]).all():
+        return slice(None), bounds
+    return np.sort(codes * n + np.arange(n)) % n, bounds  # far quicker than a stable argsort
 
 
 def _among(fetch: Fetch, kept: Integers, positions: Integers) -> WeightedRows:

@@ -139,7 +139,7 @@ class StoredData(Grouped):
         return Grouped(rows, codes, self.ids[positions], self.engine)
 
     def reduced(self, reduce: Callable[[Any], GroupStatistics]) -> GroupStatistics:
-        merged = folded(self.parts.map(reduce), GroupStatistics.merged, lambda part: part)
+        merged = folded(self.parts.stream(reduce), GroupStatistics.merged, lambda part: part)
         return merged.take(merged.ids.get_indexer(self.ids))
 
     def summed(self, function: Callable[..., Floats], *by_group: Any) -> Floats:
@@ -151,13 +151,13 @@ class StoredData(Grouped):
         return scattered(zip(self.places, sums, strict=True), len(self.ids))
 
     def apart(self, function: Callable[[Grouped], Any]) -> Iterator[Any]:
-        return super().apart(function) if self.has_groups else self.parts.map(function)
+        return super().apart(function) if self.has_groups else self.parts.stream(function)
 
     @cached_property
     def places(self) -> list[Integers]:
         """For each share, the positions of its groups among all."""
         if "places" not in self._found:
-            each = self.parts.map(lambda part: part.ids)
+            each = self.parts.stream(lambda part: part.ids)
             self._found["places"] = [self.ids.get_indexer(ids) for ids in each]
         return self._found["places"]
 
@@ -196,7 +196,7 @@ class StoredData(Grouped):
             return Column(ids.name, numbered(ids)[1].to_numpy(), ranking=ids.ranking)
 
         def each_shares_ids() -> Iterator[Column]:
-            for some, rare, ids in self.source.map(look):
+            for some, rare, ids in self.source.stream(look):
                 spaced.append(some)
                 told[:] = [telling(joined([*told, rare]))]
                 yield ids

@@ -37,7 +37,7 @@ def groups_of(data: "StoredData", family: Family) -> Groups:
         return part.ids, sums, stand_ins_of(family, encoded, part.codes, part.engine)
 
     def each_share() -> Iterator[list[StandIns | None]]:
-        for ids, own_sums, stand_ins in data.parts.map(reduce):
+        for ids, own_sums, stand_ins in data.parts.stream(reduce):
             places = data.ids.get_indexer(ids)
             sums[:, places] += own_sums
             yield [own and (places[own[0]], *own[1:]) for own in stand_ins]
