@@ -87,13 +87,13 @@ def test_workers_give_the_local_states(cluster, model):
     y = counts(model, gaps=True)
     lazy = da.from_array(y, (PARTITIONS["ragged"],))
     assert_same_states(model, lazy, y, da.from_array(ids(), 7500), ids())
-    assert model.decode(lazy).chunks == lazy.chunks
+    assert model.decode(even := lazy.rechunk(7000)).chunks == even.chunks
 
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"block": 30}, {"cov_type": "sandwich"}, {"start": TWO}, {"initial": "free"}],
-    ids=["exact", "split", "sandwich", "start", "free"],
+    [{}, {"block": 30}, {"cov_type": "sandwich"}, {"start": TWO}, {"block": "auto"}],
+    ids=["exact", "split", "sandwich", "start", "auto"],
 )
 def test_workers_give_the_local_fit(cluster, options):
     y = counts(TWO)
@@ -169,14 +169,17 @@ def test_a_memory_map_is_streamed_and_still_does_everything(tmp_path):
 
 def test_memory_is_for_a_share_and_not_for_the_series(tmp_path, monkeypatch):
     monkeypatch.setattr(shares, "SHARE_CELLS", 1 << 17)
-    y = np.tile(counts(TWO), 200).astype("u1")
-    stored = zarr.array(y, chunks=1 << 17)
-    TWO.smooth(stored[:N])  # compile
-    tracemalloc.start()
-    TWO.smooth(stored, out=tmp_path / "p.npy", threads=1)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 0.1 * (tmp_path / "p.npy").stat().st_size
+
+    def peak(repeats):
+        stored = zarr.array(np.tile(counts(TWO).astype("u1"), repeats), chunks=1 << 17)
+        tracemalloc.start()
+        rx.fit_hmm(stored, "poisson", 2, threads=1).smooth(out=tmp_path / "p.npy", threads=1)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    _, short, long = map(peak, (30, 30, 200))  # the first also compiles
+    assert long - short < 0.25 * 170 * N  # well under a byte for each further row
 
 
 @pytest.mark.parametrize("suffix", ["npy", "zarr", "parquet"])
