@@ -95,7 +95,9 @@ def test_workers_give_the_local_states(cluster, model):
     [{}, {"block": 30}, {"cov_type": "sandwich"}, {"start": TWO}, {"block": "auto"}],
     ids=["exact", "split", "sandwich", "start", "auto"],
 )
-def test_workers_give_the_local_fit(cluster, options):
+def test_workers_give_the_local_fit(cluster, options, monkeypatch):
+    if options.get("block") == "auto":  # it simulates the like of the data
+        monkeypatch.setattr(shares, "MOST_LOADED", N)
     y = counts(TWO)
     fit = rx.fit_hmm(da.from_array(y, (PARTITIONS["ragged"],)), "poisson", 2, **options)
     local = rx.fit_hmm(y, "poisson", 2, **options)
@@ -178,7 +180,7 @@ def test_memory_is_for_a_share_and_not_for_the_series(tmp_path, monkeypatch):
         tracemalloc.stop()
         return most
 
-    _, short, long = map(peak, (30, 30, 200))  # the first also compiles
+    _, short, long = map(peak, (200, 30, 200))  # the first compiles, and makes scratch memory
     assert long - short < 0.25 * 170 * N  # well under a byte for each further row
 
 

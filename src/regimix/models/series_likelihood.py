@@ -22,7 +22,7 @@ from .sweep import Batch, Sweep
 _EM_BLOCK = 1024  # EM only searches, so it splits long sequences rather than pay for seams
 _LANE_CELLS = 1 << 17  # rows x states: a longer series fills the lanes alone, a model at a time
 _EXPECTED_ROWS = 1 << 20
-_LONGEST_SIMULATED = 1 << 22
+_MOST_SIMULATED = 1 << 22  # values
 
 
 @dataclass
@@ -97,9 +97,9 @@ class SeriesLikelihood(Searchable):
 
     def shortened(self, rng: np.random.Generator) -> Self:
         """On long excerpts, if the series is too long to simulate the like of."""
-        if self.n_rows <= _LONGEST_SIMULATED:
+        if self.n_rows <= (n_rows := _MOST_SIMULATED // len(self.passes.series.columns)):
             return self
-        series = sampling.sample(self.passes, _LONGEST_SIMULATED, rng, None, excerpt=1 << 16)
+        series = sampling.sample(self.passes, n_rows, rng, None, excerpt=1 << 16)
         return replace(self, passes=Passes(series, self.passes.block, self.passes.engine))
 
     def split(self, block: int | None) -> Self:
