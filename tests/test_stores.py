@@ -154,7 +154,7 @@ def test_files_pickle_without_their_rows():
 
 def test_a_dask_task_holds_only_its_own_partitions():
     table = as_stored(da.arange(20_000, chunks=10) + 1)
-    assert len(table.task(slice(15, 25)).dask) < 9
+    assert len(table.task(slice(15, 25)).dask) < 12
 
 
 def test_a_long_row_group_is_decoded_once_in_little_memory(monkeypatch):

@@ -1,5 +1,6 @@
 """`--scheduler`: work on a Dask cluster that is already running."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -44,15 +45,20 @@ def _connected(address: str) -> Iterator[None]:
             "`dask scheduler` prints, such as tcp://127.0.0.1:8786."
         ) from None
     lost = distributed.CancelledError, distributed.KilledWorker, distributed.comm.CommClosedError
+    logging.disable(logging.ERROR)  # Dask logs a traceback for what we say in a sentence
     try:
         with client.as_current():
             _check_workers(client)
             yield
-    except lost as error:
-        reason = str(error).splitlines()[0] if str(error) else "it closed"
-        raise ValueError(f"The cluster failed ({reason:.200}). See its logs.") from None
+    except Exception as error:
+        if client.status != "running":
+            raise ValueError(f'The scheduler at "{address}" has gone. See its log.') from None
+        if isinstance(error, lost):
+            raise ValueError(f"The cluster failed ({error!s:.200}). See its logs.") from None
+        raise
     finally:
         client.close()
+        logging.disable(logging.NOTSET)
 
 
 def _check_workers(client: Any) -> None:

@@ -48,13 +48,16 @@ class Lazy(Table):
         return self._checksums.checked(dask.get(task.dask, task.key), self.bounded(rows), self.key)
 
     def task(self, rows: slice) -> Any:
-        rows = self.bounded(rows)
-        touched = self.touched(rows)
-        edges = self.edges[touched.start : touched.stop + 1].tolist()
-        keys = self._keys[touched.start : touched.stop]
-        name = (self._name, rows.start, rows.stop, repr(self.key))
-        join = partial(_joined, edges, rows, self.key)
-        return Delayed(name, cull(self._graph, keys)[0] | {name: (join, keys)})
+        """Each partition is cut where it lies, so only the rows asked for travel."""
+        rows, cuts = self.bounded(rows), {}
+        label = rows.start, rows.stop, repr(self.key)
+        for i in self.touched(rows):
+            first, stop = self.edges[i : i + 2].tolist()
+            within = slice(max(rows.start - first, 0), rows.stop - first)
+            cut = partial(_cut, stop - first, within, self.key)
+            cuts[f"cut-{self._name}", i, *label] = cut, self._keys[i]
+        graph = cull(self._graph, [key for _, key in cuts.values()])[0] | cuts
+        return Delayed((self._name, *label), graph | {(self._name, *label): (_joined, [*cuts])})
 
     def _lengths(self, keys: list[Any]) -> list[int]:
         counts = {(f"length-{self._name}", i): (len, key) for i, key in enumerate(keys)}
@@ -62,16 +65,19 @@ class Lazy(Table):
         return Delayed(self._name, graph).compute(scheduler=self._client)
 
 
-def _joined(edges: list[int], rows: slice, key: Key, parts: list[Any]) -> Any:
-    if [len(part) for part in parts] != np.diff(edges).tolist():
+def _cut(n_rows: int, rows: slice, key: Key, part: Any) -> Any:
+    if len(part) != n_rows:
         raise changed(_TITLE)
-    parts = [part.to_series(index=None) if isinstance(part, pd.Index) else part for part in parts]
-    cut = [
-        getattr(part, "iloc", part)[max(rows.start - first, 0) : rows.stop - first]
-        for first, part in zip(edges, parts, strict=False)
-    ]
-    if hasattr(cut[0], "iloc"):
-        piece = cut[0] if len(cut) == 1 else pd.concat(cut)
-        return piece if key is None or piece.ndim == 1 else piece[key]
-    join = np.ma.concatenate if any(map(np.ma.isMaskedArray, cut)) else np.concatenate
-    return arranged(cut[0] if len(cut) == 1 else join(cut), key)
+    part = part.to_series() if isinstance(part, pd.Index) else part
+    if not isinstance(part, pd.Series | pd.DataFrame):
+        return arranged(part[rows], key)
+    return part.iloc[rows] if key is None or part.ndim == 1 else part.iloc[rows][key]
+
+
+def _joined(cuts: list[Any]) -> Any:
+    if len(cuts) == 1:
+        return cuts[0]
+    if isinstance(cuts[0], pd.Series | pd.DataFrame):
+        return pd.concat(cuts)
+    join = np.ma.concatenate if any(map(np.ma.isMaskedArray, cuts)) else np.concatenate
+    return join(cuts)
