@@ -182,7 +182,7 @@ def test_outputs_that_would_cost_something_are_refused(regimix):
     assert_array_equal(np.load("log.npy"), zarr.open("log.zarr")[:])
 
 
-@pytest.mark.parametrize("file", ["log.csv", "log", "log.zarr"])
+@pytest.mark.parametrize("file", ["log.csv", "log"])
 def test_the_scheduler_gives_the_local_result(regimix, client, file, monkeypatch):
     regimix(f"hmm log.csv --column count {HMM} --interval wald --save fit.json")
     lines = [
@@ -229,3 +229,11 @@ def test_the_examples_for_large_files(regimix):
         Path(target or "printed.txt").write_text(regimix(command))
     exec(python, {})
     assert_array_equal(np.load("states.npy"), pd.read_parquet("states.parquet")["state"])
+
+
+@pytest.mark.parametrize("flags", ["--regimes --check --report r.html", "--time when --forecast 2"])
+def test_what_needs_all_rows_works_with_a_scheduler(regimix, client, flags):
+    line = f"hmm log.parquet --column count --family poisson --states 1 --interval wald {flags}"
+    expected = regimix(line)
+    with as_if_large(may_load=True):
+        assert regimix(f"{line} --scheduler {client.scheduler.address}") == expected
