@@ -198,6 +198,8 @@ def _values(series: Any) -> Array:
         if series.dtype.kind in "iuf" and series.hasnans:  # a nullable type
             return series.to_numpy(dtype=float, na_value=np.nan)
         return series.to_numpy()
+    if type(series).__module__ == "cupy":
+        return series.get()
     if isinstance(series, np.ma.MaskedArray):
         return np.ma.filled(series.astype(float if series.dtype.kind in "biuf" else object), np.nan)
     try:

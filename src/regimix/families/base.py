@@ -32,6 +32,7 @@ class Family(ABC):
     # quadratic. A group's count, mean and scatter of those columns are then sufficient.
     degree: int | None = None
     n_encoded: int  # how many columns `encode` gives, not counting any exposure
+    portable = False  # whether its passes can run on a CUDA card
     n_extra = 0  # how many totals the EM step needs besides the score
     table: Floats
     entries: tuple[Parameter, ...]  # what the table's k columns are
@@ -249,7 +250,7 @@ def require_columns(family: str, columns: list[Column], count: int) -> None:
 
 def thinned_then_whole(columns: list[Array]) -> list[list[Array]]:
     """A rough fit seldom needs every row: try it on a few thousand first."""
-    stride = len(columns[0]) // 4096 + 1
+    stride = (len(columns[0]) - 1) // 4096 + 1
     return [[column[::step] for column in columns] for step in sorted({stride, 1}, reverse=True)]
 
 

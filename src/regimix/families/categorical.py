@@ -21,6 +21,7 @@ class Categorical(Family):
     """Labels: `prob[i][c]` is the chance of `levels[c]` in state i. Levels default to 0, 1, ..."""
 
     name = "categorical"
+    portable = True
     levels: tuple[Hashable, ...]
 
     def __init__(self, prob: ArrayLike, levels: Iterable[Any] | None = None) -> None:

@@ -24,6 +24,7 @@ class Formulas(Univariate):
     of `kernels.special`. NumPy can run them, and the kernels compile them.
     """
 
+    portable = True
     log_density: ClassVar[Callable[..., Any]]
     score: ClassVar[Callable[..., Any]]
     hessian: ClassVar[Callable[..., Any]]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Array, Flags, Floats, Integers
 from ..data import Column, Sizes
 from ..kernels import quadratic_forms
-from ..kernels.memory import scratch, side_by_side, spread
+from ..kernels.memory import fetched, scratch, side_by_side, spread
 from ..kernels.vector_math import LANES
 from ..parameters import Parameter, checked
 from .base import Family, as_label, thinned_then_whole
@@ -37,7 +37,7 @@ class MVNormal(Family):
     """
 
     name = "mvnormal"
-    degree = 2
+    degree, portable = 2, True
     diagonal: bool
     pairs: tuple[Integers, Integers]  # where the table's covariance entries stand in the matrix
 
@@ -129,9 +129,9 @@ class MVNormal(Family):
     def coverage(self, values: Floats, weights: Floats) -> Floats:
         seen = ~np.isnan(values).reshape(self.n_columns, -1)
         if (seen == seen[0]).all():
-            return (weights.reshape(len(weights), -1) @ seen[0])[:, None].repeat(
-                len(self.entries), 1
-            )
+            mass = fetched((weights.reshape(len(weights), -1) * seen[0]).sum(axis=1))
+            return mass[:, None].repeat(len(self.entries), 1)
+        seen, weights = fetched(seen), fetched(weights)
         together = np.array([seen * weight.ravel() @ seen.T for weight in weights])
         return np.hstack([together.diagonal(axis1=1, axis2=2), together[:, *self.pairs]])
 
@@ -186,7 +186,7 @@ class MVNormal(Family):
         precision = prepared.precision[:, a, b, :1]
         total = self.hessian(precision, score.sum(-1, keepdims=True), mass[:, :1].sum(-1)[:, None])
         partial = (gaps > 0) & (gaps < d)
-        rows, row_weights = values[:, partial], weights[:, None, partial]
+        rows, row_weights = fetched(values[:, partial]), fetched(weights[:, partial])[:, None]
         for first in range(0, rows.shape[1], 512):
             weight = row_weights[..., first : first + 512]
             some = side_by_side(list(rows[:, first : first + 512]), weight.shape[-1])

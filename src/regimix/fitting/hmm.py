@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engines import Threads
+from ..engines import Threads, wants_card
 from ..estimation.stages import Progress, Stages
 from ..models import HMM
 from ..models.intake import Intake
@@ -44,7 +44,7 @@ def fit_hmm(
     max_iter: int = 200,
     seed: int | np.random.Generator | None = 0,
     threads: int | None = None,
-    device: Literal["cpu"] = "cpu",
+    device: Literal["cpu", "cuda"] = "cpu",
     progress: Progress | None = None,
     _any_order: bool = False,
 ) -> HMMFit:
@@ -79,10 +79,10 @@ def fit_hmm(
         max_iter: The most steps that one climb may take, by EM and again by Newton's method.
         seed: Seeds the search. It is fixed by default, so a call repeats.
         threads: By default, every core. The result does not depend on it.
-        device: Where the passes run.
+        device: "cuda" climbs on an NVIDIA GPU, with the `cuda` extra. It has not been run on one.
         progress: Called now and then with the current task and the share of the work done.
     """
-    options.choice(device, "device", ["cpu"])
+    uses_card = wants_card(device)
     request = Request.of(
         block, cov_type, whole_number(max_iter, "max_iter"), seed, Threads(threads)
     )
@@ -119,12 +119,16 @@ def fit_hmm(
         if _any_order:
             layout.numbering = replace(layout.numbering, penalty=0.0)
         passes = Passes(series, request.first_block, request.engine, True)
-        likelihood = (
+        climbed = likelihood = (
             LogitLikelihood(layout, passes)
             if isinstance(layout, LogitLayout)
             else Likelihood(layout, passes)
         )
-        stages = Stages(likelihood, constraints, request.rng, request.max_steps, report)
+        if uses_card:
+            from ..models.card import on_card
+
+            climbed = on_card(likelihood)
+        stages = Stages(climbed, constraints, request.rng, request.max_steps, report)
         with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
             likelihood.require_possible(constraints.project(layout.plain_point()[None])[0])
             if start:
@@ -132,7 +136,7 @@ def fit_hmm(
             else:
                 summit = stages.from_anywhere(driven.enlarged(smaller, layout))
             top = summit.evaluation.permuted(layout.ordering(summit.evaluation.point))
-            classified[n_states] = likelihood.best_path_loglik(top.point) if orders else 0.0
+            classified[n_states] = climbed.best_path_loglik(top.point) if orders else 0.0
         summit, smaller = replace(summit, evaluation=top), (layout, top.point)
         fits[n_states] = request.conclude(
             likelihood, constraints, summit, stages.met_tied_values, unseen

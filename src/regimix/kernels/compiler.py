@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 
@@ -17,9 +18,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Callers supply every buffer, so kernels need no reference counting.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 
+SHARED: list[Callable[..., Any]] = []  # for the compiler of a CUDA card, which is loaded later
+
 
 def shared(function: Function) -> Function:
     """Let kernels call a plain function. Python can still call it, on NumPy arrays."""
+    SHARED.append(function)
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
@@ -40,6 +44,30 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(function, nogil=True, cache=True, **_OPTIONS)
     except RuntimeError:  # no writable folder for the cache
         return numba.njit(function, nogil=True, **_OPTIONS)
+
+
+def portable(large: str, **private: str) -> Callable[..., Callable[..., None]]:
+    """A `kernel` that runs where its argument `large` lies: on the CPU or on a CUDA card.
+
+    Its loop over tiles or steps is over `dealt(count)`. `private` names the small arrays that every
+    round of that loop writes to. A card's threads each get a copy, and the copies are then joined
+    by "sum" or "min", or are "dropped".
+    """
+
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        on_cpu, names = kernel(function), list(inspect.signature(function).parameters)
+        position, joins = names.index(large), {names.index(n): how for n, how in private.items()}
+
+        def run(*arguments: Any) -> None:
+            if isinstance(arguments[position], np.ndarray):
+                return on_cpu(*arguments)
+            from .cuda import launch
+
+            return launch(function, arguments, joins)
+
+        return run
+
+    return decorate
 
 
 @cache

@@ -13,8 +13,8 @@ import numpy as np
 from numba.cpython.unsafe.tuple import tuple_setitem
 
 from ..arrays import Floats
-from .compiler import kernel
-from .lanes import column, every_lane, lanes, row
+from .compiler import kernel, portable
+from .lanes import column, dealt, every_lane, lanes, places, row
 from .vector_math import LANES
 
 Formula = Callable[..., Any]
@@ -22,12 +22,12 @@ Formula = Callable[..., Any]
 
 @cache
 def adding(formula: Formula, given: int, width: int, k: int) -> Callable[..., None]:
-    @kernel
+    @portable("values")
     def add(parameters: Floats, values: Floats, out: Floats, first: bool) -> None:
         """Add the formula to `out` (r, steps), which the `first` column overwrites instead."""
         for j in range(len(parameters)):
             theta = row(lanes(parameters), j, k)
-            for t in range(values.shape[1]):
+            for t in dealt(values.shape[1]):
                 y = column(lanes(values), t, given, width)
                 term = np.where(y[0] == y[0], formula(*(y + theta)), 0.0)
                 lanes(out)[j, t] = term if first else term + lanes(out)[j, t]
@@ -53,7 +53,7 @@ def listing(formula: Formula, given: int, width: int, k: int, n_terms: int) -> C
 
 @cache
 def summing(formula: Formula, given: int, width: int, k: int, n_terms: int) -> Callable[..., None]:
-    @kernel
+    @portable("values", sums="sum", mass="sum")
     def total(
         parameters: Floats, values: Floats, weights: Floats, sums: Floats, mass: Floats
     ) -> None:
@@ -61,7 +61,7 @@ def summing(formula: Formula, given: int, width: int, k: int, n_terms: int) -> C
         for j in range(len(parameters)):
             theta = row(lanes(parameters), j, k)
             running, seen = row(lanes(sums), j, n_terms), every_lane(0.0)  # stays in registers
-            for t in range(values.shape[1]):
+            for t in dealt(values.shape[1]):
                 y, weight = column(lanes(values), t, given, width), lanes(weights)[j, t]
                 terms = formula(*(y + theta))
                 for m in range(n_terms):
@@ -75,23 +75,25 @@ def summing(formula: Formula, given: int, width: int, k: int, n_terms: int) -> C
     return total
 
 
-@kernel
+@portable("codes")
 def add_looked_up(table: Floats, codes: Floats, out: Floats, first: bool) -> None:
     """Add table[state, code] to `out`, for a family that is a table rather than a formula."""
     for j in range(len(table)):
-        for t in range(len(codes)):
-            for lane in range(LANES):
+        for t in dealt(len(codes)):
+            for place in places():
+                lane = place % LANES
                 code = codes[t, lane]
                 term = table[j, np.uint32(code), lane] if code == code else 0.0
                 out[j, t, lane] = term if first else term + out[j, t, lane]
 
 
-@kernel
+@portable("codes", counts="sum")
 def tally(codes: Floats, weights: Floats, counts: Floats) -> None:
     """Add each row's weight to counts[state, code]."""
     for j in range(len(counts)):
-        for t in range(len(codes)):
-            for lane in range(LANES):
+        for t in dealt(len(codes)):
+            for place in places():
+                lane = place % LANES
                 code = codes[t, lane]
                 if code == code:
-                    counts[j, np.uint32(code), lane] += weights[j, t, lane]
+                    counts[j, np.uint32(code), place] += weights[j, t, lane]

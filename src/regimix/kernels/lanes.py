@@ -22,6 +22,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from .compiler import shared
 from .vector_math import LANES, MASK, VECTOR, Instructions
 
 Space = Literal["linear", "log", "max"]
@@ -29,6 +30,9 @@ Space = Literal["linear", "log", "max"]
 # Logs become linear within these bounds, so that a product of a few stays a normal double
 # and only an impossible event has probability 0.
 FLOOR, CEILING = 1e-180, 1e100
+
+# What `_operation` was given. `cuda/numbers.py` teaches the same to the compiler of a CUDA card.
+OPERATIONS: list[tuple[Any, int, Any, dict[str, Any]]] = []
 
 
 class _Number(types.Type):  # type: ignore[misc]
@@ -58,6 +62,7 @@ register_model(_View)(
 
 def _operation(function: Any, arity: int, result: Any = None, **meanings: Any) -> None:
     """Teach Numba `function` on lanes. `meanings` gives its instructions in each space."""
+    OPERATIONS.append((function, arity, result, meanings))
 
     def space_of(kinds: Any) -> Any:
         spaces = {kind.space for kind in kinds if isinstance(kind, _Number)}
@@ -96,7 +101,7 @@ def _same(emit: Instructions, value: Any) -> Any:
     return value
 
 
-def _bounded_exp(emit: Instructions, x: Any) -> Any:
+def bounded_exp(emit: Instructions, x: Any) -> Any:
     value = emit.exp(emit.min(emit.max(x, math.log(FLOOR)), math.log(CEILING)))
     return emit.where(emit.equal(x, -math.inf), 0.0, value)
 
@@ -129,7 +134,7 @@ _operation(np.maximum, 2, linear=_I.max)
 _operation(np.minimum, 2, linear=_I.min)
 _operation(np.where, 3, linear=_I.where, log=_I.where, max=_I.where)
 _operation(np.log, 1, _LINEAR, linear=_I.log, log=_same, max=_same)
-_operation(to_linear, 1, _LINEAR, linear=_same, log=_bounded_exp)
+_operation(to_linear, 1, _LINEAR, linear=_same, log=bounded_exp)
 _operation(
     reciprocal,
     1,
@@ -154,7 +159,7 @@ def from_log(typing: Any, x: Any, space: Any) -> Any:
     """The number in `space` whose log is `x`."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        convert = _bounded_exp if space.literal_value == "linear" else _same
+        convert = bounded_exp if space.literal_value == "linear" else _same
         return convert(Instructions(builder), values[0])
 
     return _Number(space.literal_value)(x, space), lower
@@ -185,6 +190,18 @@ def any_lane(typing: Any, mask: Any) -> Any:
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(mask), lower
+
+
+@shared
+def dealt(count: int) -> range:
+    """The rounds of a loop that fall to this thread: all, or on a CUDA card a few."""
+    return range(count)
+
+
+@shared
+def places() -> range:
+    """This thread's places on a private array's last axis. Place p belongs to lane p % 16."""
+    return range(LANES)
 
 
 def lanes(array: Any, space: Space = "linear") -> Any:

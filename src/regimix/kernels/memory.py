@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,16 @@ def scratch(name: str, *shape: int) -> Floats:
         buffer = aligned(size)
         setattr(_buffers, name, buffer)
     return buffer[:size].reshape(shape)
+
+
+def scratch_beside(other: Floats, name: str, *shape: int) -> Floats:
+    """`scratch`, or if `other` is on a card, memory there."""
+    return scratch(name, *shape) if isinstance(other, np.ndarray) else np.empty(shape, like=other)
+
+
+def fetched(array: Any) -> Array:
+    """A NumPy array, from one that may be on a card."""
+    return array if isinstance(array, np.ndarray) else array.get()
 
 
 def readable(values: Array) -> Floats:

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from .compiler import kernel, shared
-from .lanes import any_lane, every_lane, lanes
+from .compiler import portable, shared
+from .lanes import any_lane, dealt, every_lane, lanes
 
 
 @shared
-def _band(a: int, d: int, full: bool) -> range:
-    return range(0 if full else a, d if full else a + 1)
+def _band(a: int, d: int, full: bool) -> tuple[int, int]:
+    return 0 if full else a, d if full else a + 1
 
 
 @shared
@@ -43,29 +43,29 @@ def _solve(
             continue
         if not copied:
             for a in range(d):
-                for b in _band(a, d, full):
+                for b in range(*_band(a, d, full)):
                     reduced[a, b] = P[a, b]
             P, copied = reduced, True
         # Integrate column c out, in the lanes that miss it: P -= P[:, c] P[c, :] / P[c, c].
         deviance += np.where(missing, np.log(P[c, c] / (2 * math.pi)), 0.0)
         pivot = np.where(missing, 1.0 / P[c, c], 0.0)
-        for a in _band(c, d, full):
+        for a in range(*_band(c, d, full)):
             v[a] = P[a, c]
-        for a in _band(c, d, full):
-            for b in _band(c, d, full):
+        for a in range(*_band(c, d, full)):
+            for b in range(*_band(c, d, full)):
                 P[a, b] -= v[a] * pivot * v[b]
-        for a in _band(c, d, full):  # exactly 0, free of rounding
+        for a in range(*_band(c, d, full)):  # exactly 0, free of rounding
             P[a, c] = P[c, a] = np.where(missing, 0.0, v[a])
     for a in range(d):
         total = every_lane(0.0)
-        for b in _band(a, d, full):
+        for b in range(*_band(a, d, full)):
             total += P[a, b] * e[b]
         v[a] = total
         deviance += total * e[a]
     return seen, P, v, deviance
 
 
-@kernel
+@portable("values", work="dropped")
 def add_log_density(
     mean: Floats,
     precision: Floats,
@@ -77,13 +77,13 @@ def add_log_density(
     first: bool,
 ) -> None:
     for j in range(len(mean)):
-        for t in range(values.shape[1]):
+        for t in dealt(values.shape[1]):
             seen, _, _, deviance = _solve(mean, precision, full, values, work, j, t)
             term = seen * (lanes(log_peak)[j] - 0.5 * deviance)
             lanes(out)[j, t] = term if first else term + lanes(out)[j, t]
 
 
-@kernel
+@portable("values", work="dropped", out="sum", mass="sum")
 def add_scores(
     mean: Floats,
     precision: Floats,
@@ -97,7 +97,7 @@ def add_scores(
     """Add weighted scores: for the mean, then for the covariance's lower triangle by rows."""
     d, score = len(values), lanes(out)
     for j in range(len(mean)):
-        for t in range(values.shape[1]):
+        for t in dealt(values.shape[1]):
             seen, P, v, _ = _solve(mean, precision, full, values, work, j, t)
             weight, step, k = seen * lanes(weights)[j, t], t if out.shape[2] > 1 else 0, d
             lanes(mass)[j] += weight

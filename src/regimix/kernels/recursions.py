@@ -18,8 +18,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats, Integers
-from .compiler import kernel, shared
-from .lanes import CEILING, Space, every_lane, from_log, lanes, local, reciprocal, to_linear
+from .compiler import portable, shared
+from .lanes import CEILING, Space, dealt, every_lane, from_log, lanes, local, reciprocal, to_linear
 
 # While no probability lies between 0 and this, what `rescale` rounds up to FLOOR cannot matter.
 SAFE = 1e-60
@@ -37,11 +37,11 @@ def _least_positive(x: Any, least: Any) -> Any:
 
 @cache
 def rescale_to(space: Space, fixed_r: int) -> Callable[..., None]:
-    @kernel
+    @portable("density")
     def rescale(density: Floats, bounds: Integers, log_scale: Floats) -> None:
         """Turn log densities, in place, into densities whose largest is 1 at each step."""
         logs, f = lanes(density), lanes(density, space)
-        for tile in range(len(bounds) - 1):
+        for tile in dealt(len(bounds) - 1):
             total = every_lane(0.0)
             for t in range(bounds[tile], bounds[tile + 1]):
                 peak = every_lane(-1e300)
@@ -57,7 +57,7 @@ def rescale_to(space: Space, fixed_r: int) -> Callable[..., None]:
 
 @cache
 def forward_in(space: Space, fixed_r: int) -> Callable[..., None]:
-    @kernel
+    @portable("density", smallest="min", work="dropped")
     def forward(
         density: Floats,
         transition: Floats,
@@ -76,7 +76,7 @@ def forward_in(space: Space, fixed_r: int) -> Callable[..., None]:
         alpha, scale = lanes(filtered, space), lanes(scales, space)
         one, least = from_log(every_lane(0.0), space), lanes(smallest)[0]
         r = fixed_r or len(density)
-        for tile in range(len(bounds) - 1):
+        for tile in dealt(len(bounds) - 1):
             for j in range(r):
                 predicted[j] = from_log(lanes(entering)[tile, j], space)
             logged, pending = every_lane(0.0), one
@@ -113,7 +113,7 @@ def forward_in(space: Space, fixed_r: int) -> Callable[..., None]:
 
 @cache
 def backward_in(space: Space, fixed_r: int) -> Callable[..., None]:
-    @kernel
+    @portable("density", gradient="sum", work="dropped")
     def backward(
         density: Floats,  # replaced by P(state | all data), as plain numbers
         transition: Floats,
@@ -132,7 +132,7 @@ def backward_in(space: Space, fixed_r: int) -> Callable[..., None]:
         alpha, scale, slope = lanes(filtered, space), lanes(scales, space), lanes(gradient)
         zero = from_log(every_lane(-np.inf), space)
         r = fixed_r or len(density)
-        for tile in range(len(bounds) - 1):
+        for tile in dealt(len(bounds) - 1):
             after = lanes(leaving, "log")
             total = lanes(exiting, "log")[tile, 0] * after[tile, 0]
             for j in range(1, r):

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pandas as pd
 from ..arrays import Array, Floats
 from ..covariates import Covariates, Design
 from ..covariates.window import Window
-from ..engines import Threads
+from ..engines import Threads, wants_card
 from ..families import Family
 from ..families.parts import designs_of
 from ..parameters import whole_number
@@ -39,6 +39,7 @@ class Options(TypedDict, total=False):
     exposure: Any
     data: Any  # a frame with the formulas' covariates, if `y` does not hold them
     threads: int | None
+    device: Literal["cpu", "cuda"]
 
 
 class HiddenChain:
@@ -191,11 +192,17 @@ class HiddenChain:
         if unknown := options.keys() - Options.__optional_keys__:
             known = ", ".join(Options.__annotations__)
             raise TypeError(f"There is no option {min(unknown)!r}. The data's options are {known}.")
+        uses_card = wants_card(options.get("device", "cpu"))
         if not isinstance(y, Series):
             y = self._read(y, options)
             for sentence in y.warnings:
                 warnings.warn(sentence, stacklevel=3)
-        return Passes(y.in_memory(need) if need else y, block, Threads(options.get("threads")))
+        passes = Passes(y.in_memory(need) if need else y, block, Threads(options.get("threads")))
+        if uses_card:
+            from .card import CardPasses
+
+            return CardPasses.like(passes)
+        return passes
 
     def _read(self, y: Any, options: Mapping[str, Any]) -> Series:
         return self._series(Intake.of(y, options, has_formulas=bool(self.designs)))

@@ -5,13 +5,14 @@ blocks on either side then confirm the guess. For any other chain, each block's 
 is multiplied out, and a scan over those matrices gives the messages.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Flags, Floats
 from ..kernels.lanes import Space
-from .sweep import Batch, Sweep
+from ..kernels.memory import fetched
+from .sweep import Batch, Sweep, log
 from .tiles import CONTINUES, Tiles
 
 
@@ -33,9 +34,9 @@ class Transfer(NamedTuple):
 
 
 def guess(batch: Batch, tiles: Tiles, space: Space, width: int, both_ways: bool) -> Messages:
-    entering, leaving = np.zeros((2, len(tiles.starts), batch.n_states))
+    entering, leaving = np.zeros((2, len(tiles.starts), batch.n_states), like=tiles.moves)
     continues, followed = tiles.opening == CONTINUES, tiles.remaining > 0
-    n_before = np.count_nonzero(continues)
+    n_before = int(np.count_nonzero(continues))
     if n_before or (both_ways and followed.any()):
         windows = tiles.windows(width, after=both_ways)
         sweep = Sweep(batch, windows, space)
@@ -68,39 +69,60 @@ def transfer(sweep: Sweep) -> Transfer:
     """Row i of a block's matrix is a forward pass from state i. A block that starts afresh
     ignores i, so its rows are all alike."""
     tiles, r = sweep.tiles, sweep.batch.n_states
-    matrices = np.empty((len(tiles.starts), r, r))
+    matrices = np.empty((len(tiles.starts), r, r), like=tiles.moves)
     for i in range(r):
-        entering = np.full((len(matrices), r), -np.inf)
+        entering = np.full_like(matrices[:, i], -np.inf)
         entering[:, i] = 0.0
         sweep.forward(entering)
         matrices[:, i] = tiles.unpack(sweep.exiting + sweep.scaled_loglik[:, None])
-    matrices -= np.maximum(matrices.max(axis=(1, 2), keepdims=True), -1e300)
+    matrices -= _peak(matrices, (1, 2))
     return Transfer(matrices, tiles.opening == CONTINUES, tiles.remaining > 0)
 
 
 def product(runs: Transfer, space: Space) -> tuple[Floats, bool, bool]:
     """The runs taken as one."""
-    total = runs.matrices[0]
-    for n in np.flatnonzero(runs.continues[1:] | runs.followed[1:]) + 1:
-        total = _multiply(total, runs.matrices[n], space)
-    return total, runs.continues[0], runs.followed[-1]
+    matrices = runs.matrices
+    while len(matrices) > 1:
+        matrices = _paired(matrices, space)
+    return fetched(matrices[0]), bool(runs.continues[0]), bool(runs.followed[-1])
 
 
 def scan(runs: Transfer, space: Space, outer: Messages) -> Messages:
     """Every run's messages, from those that enter the first run and leave the last."""
-    entering, leaving = np.zeros((2, *runs.matrices.shape[:2]))
-    entering[0], leaving[-1] = outer
-    seams = np.flatnonzero(runs.followed[:-1])
-    for n in seams:
-        entering[n + 1] = _multiply(entering[n, None], runs.matrices[n], space)[0]
-    for n in seams[::-1]:
-        leaving[n] = _multiply(runs.matrices[n + 1], leaving[n + 1, :, None], space)[:, 0]
-    return Messages(entering, leaving)
+    first, last = (np.asarray(message, like=runs.matrices)[None] for message in outer)
+    entering, leaving = _scan(runs.matrices, space, first[:, None], last[..., None])
+    return Messages(entering[:, 0], np.where(runs.followed[:, None], leaving[..., 0], 0.0))
+
+
+def _scan(matrices: Floats, space: Space, first: Floats, last: Floats) -> tuple[Floats, Floats]:
+    """Scan the pairs of runs, and then fill in the messages within each pair."""
+    if len(matrices) == 1:
+        return first, last
+    outer = _scan(_paired(matrices, space), space, first, last)
+    entering, leaving = (messages.repeat(2, axis=0)[: len(matrices)] for messages in outer)
+    entering[1::2] = _multiply(entering[:-1:2], matrices[:-1:2], space)
+    leaving[:-1:2] = _multiply(matrices[1::2], leaving[1::2], space)
+    return entering, leaving
+
+
+def _paired(matrices: Floats, space: Space) -> Floats:
+    pairs = _multiply(matrices[:-1:2], matrices[1::2], space)
+    return np.concatenate([pairs, matrices[2 * len(pairs) :]])
 
 
 def _multiply(left: Floats, right: Floats, space: Space) -> Floats:
-    """A product of matrices of logs, scaled to sum to 1."""
-    add = np.maximum if space == "max" else np.logaddexp
-    result = add.reduce(left[:, :, None] + right, axis=1)
-    result -= max(result.max(), -1e300)  # first, so that a huge log does not round the sum away
-    return result - max(add.reduce(result, axis=None), -1e300)
+    """Products of matrices of logs, each scaled to sum to 1."""
+    result = _add_up(left[..., None] + right[:, None], 2, space)[:, :, 0]
+    result -= _peak(result, (1, 2))  # first, so that a huge log does not round the sum away
+    return result - np.maximum(_add_up(result, (1, 2), space), -1e300)
+
+
+def _add_up(logs: Floats, axis: Any, space: Space) -> Floats:
+    if space == "max":
+        return logs.max(axis=axis, keepdims=True)
+    peak = _peak(logs, axis)
+    return peak + log(np.exp(logs - peak).sum(axis=axis, keepdims=True))
+
+
+def _peak(logs: Floats, axis: Any) -> Floats:
+    return np.maximum(logs.max(axis=axis, keepdims=True), -1e300)

@@ -9,7 +9,7 @@ from ..arrays import Floats
 from ..families import Family
 from ..kernels import recursions
 from ..kernels.lanes import Space
-from ..kernels.memory import collect, scratch, spread
+from ..kernels.memory import collect, fetched, scratch, scratch_beside, spread
 from ..kernels.vector_math import LANES
 from .tiles import CONTINUES, RESTARTS, STARTS, Tiles
 
@@ -89,17 +89,18 @@ class Batch:
 class Sweep:
     """Its large arrays are scratch memory: use them before this thread makes another sweep.
 
-    Messages are logs, (blocks, r), as `kernels.recursions` defines them.
+    Messages are logs, (blocks, r), as `kernels.recursions` defines them. Whatever has an entry for
+    each step or block lies where the tiles do, which may be on a card.
     """
 
     def __init__(self, batch: Batch, tiles: Tiles, space: Space) -> None:
         self.batch, self.tiles, self.space = batch, tiles, space
         self.fixed_r = recursions.unrolled(batch.n_states)
         self.values = tiles.values()
-        self.density = scratch("density", batch.n_states, tiles.n_steps, LANES)
+        self.density = scratch_beside(self.values, "density", batch.n_states, tiles.n_steps, LANES)
         batch.family.add_log_density(batch.emission, self.values, self.density, True)
         self.transition = batch.transitions.matrices(self)
-        self.log_scale = np.empty(tiles.used.shape)
+        self.log_scale = np.empty_like(tiles.moves)
         recursions.rescale_to(space, self.fixed_r)(self.density, tiles.bounds, self.log_scale)
 
     def forward(self, entering: Floats | None = None, final: bool = False) -> None:
@@ -109,14 +110,15 @@ class Sweep:
         """
         tiles, r = self.tiles, self.batch.n_states
         opening = tiles.lane_opening[:, None]
-        initial, restart = self.batch.first_laws(self)
+        initial, restart = (np.asarray(law, like=opening) for law in self.batch.first_laws(self))
         at_seams = 0.0 if entering is None else tiles.pack(entering)
         self.entering = np.where(
             opening == CONTINUES, at_seams, np.where(opening == STARTS, initial, restart)
         )
-        self.filtered = self.density if final else scratch("filtered", *self.density.shape)
-        self.scales = scratch("scales", tiles.n_steps, LANES)
-        self.exiting, self.scaled_loglik = np.empty_like(self.entering), np.empty(tiles.used.shape)
+        density = self.density
+        self.filtered = density if final else scratch_beside(density, "filtered", *density.shape)
+        self.scales = scratch_beside(density, "scales", tiles.n_steps, LANES)
+        self.exiting, self.scaled_loglik = np.empty_like(self.entering), np.empty_like(tiles.moves)
         smallest = np.ones((1, LANES))
         recursions.forward_in(self.space, self.fixed_r)(
             self.density,
@@ -158,7 +160,7 @@ class Sweep:
     @property
     def lane_logliks(self) -> Floats:
         """(tiles, 16), without the family's constant."""
-        return np.where(self.tiles.used, self.scaled_loglik + self.log_scale, 0.0)
+        return fetched(np.where(self.tiles.used, self.scaled_loglik + self.log_scale, 0.0))
 
 
 def log(probabilities: Floats) -> Floats:

@@ -60,7 +60,7 @@ class Tiles:
 
     def pack(self, per_block: Floats) -> Floats:
         """(blocks, r) as (tiles, r, 16)."""
-        return np.ascontiguousarray(per_block[self._block].transpose(0, 2, 1))
+        return per_block[self._block].transpose(0, 2, 1).copy()
 
     def unpack(self, tiled: Floats) -> Floats:
         """(tiles, ..., 16) as (blocks, ...)."""

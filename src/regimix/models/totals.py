@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats
-from ..kernels.memory import collect
+from ..kernels.memory import collect, fetched
 from .sweep import Sweep
 from .tiles import RESTARTS, STARTS
 
@@ -23,8 +23,9 @@ class Totals(NamedTuple):
     def of(cls, sweep: Sweep) -> "Totals":
         batch, tiles = sweep.batch, sweep.tiles
         emission, mass = batch.family.totals(batch.emission, sweep.values, sweep.smoothed)
-        opens = tiles.lane_opening == np.array([STARTS, RESTARTS])[:, None, None]
-        openings = np.einsum("otl,tjl->ojl", opens, np.exp(np.minimum(sweep.returning, 230.0)))
+        kinds = np.asarray([STARTS, RESTARTS], like=tiles.moves)[:, None, None, None]
+        slopes = np.exp(np.minimum(sweep.returning, 230.0))
+        openings = fetched(((tiles.lane_opening[:, None] == kinds) * slopes).sum(axis=1))
         return cls(
             collect(sweep.lane_logliks.sum(axis=0), batch.size),
             batch.transitions.gather(sweep),
