@@ -205,6 +205,8 @@ def _values(series: Any) -> Array:
     try:
         array = np.asarray(series)
     except ValueError:
+        if hasattr(series, "edges"):  # stored rows, whose own error says what to do
+            raise
         raise ValueError(
             "The rows of the data differ in length. Stack several sequences, "
             "and give each row's as `sequences=`."

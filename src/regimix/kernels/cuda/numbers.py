@@ -21,13 +21,13 @@ from ..compiler import SHARED
 from ..vector_math import LANES, VECTOR, Instructions
 
 
-class _Number(types.Type):
+class _Number(types.Type):  # type: ignore[misc]
     def __init__(self, space: str) -> None:
         self.space = space
         super().__init__(f"lane({space})")
 
 
-class _View(types.Type):
+class _View(types.Type):  # type: ignore[misc]
     def __init__(self, array: Any, space: str) -> None:
         self.array, self.number = array, _Number(space)
         super().__init__(f"lane_view({array}, {space})")
