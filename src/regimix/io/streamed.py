@@ -1,5 +1,6 @@
 """The columns of a large file, left on disk. Their rows read as they would in memory."""
 
+import os
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -91,7 +92,7 @@ def stream_columns(
 
     None if the file is small, or of a kind that has to be read whole.
     """
-    if str(path) == "-" or not path.exists() or not stored_form(path):
+    if str(path) == "-" or not os.access(path, os.R_OK) or not stored_form(path):
         return None
     try:
         table = scan(path)
