@@ -4,6 +4,7 @@ It needs 1.3 GB of temporary disk space, and Linux to measure memory.
 """
 
 import argparse
+import logging
 import os
 import signal
 import tempfile
@@ -45,7 +46,7 @@ def fit(y, **options):
 
 
 def fit_alone(path):
-    """For a fresh process: the seconds, the most memory, and the largest error in standard errors."""
+    """For a fresh process: the seconds, the most memory, and the worst estimate's error."""
     fit(MODEL.simulate(10**5, 0)[0])  # load the kernels
     levels, done = [allocated()], threading.Event()
 
@@ -82,7 +83,9 @@ def cluster(folder, seed):
     y = np.array(write_counts(path := folder / "counts.npy", 10**8, seed))
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as workers,
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, silence_logs=logging.ERROR, **loopback
+        ) as workers,
         Client(workers) as client,
     ):
 
@@ -114,13 +117,9 @@ def cluster(folder, seed):
         print(
             f"\nA pass over 2 small shares takes {few * 1e3:.0f} ms; over 16, {many * 1e3:.0f} ms."
         )
-        for name, result in {
-            "On workers": remote,
-            "With one killed": fit(lazy, progress=kill)[1],
-        }.items():
-            print(
-                f"{name}, the log-likelihood differs by {abs(result.loglik / local.loglik - 1):.0e}."
-            )
+        for name, result in [("On workers", remote), ("One killed", fit(lazy, progress=kill)[1])]:
+            error = abs(result.loglik / local.loglik - 1)
+            print(f"{name}: the log-likelihood differs by {error:.0e}.")
 
 
 def one_pass(result, repeat):
