@@ -34,8 +34,14 @@ def fetched(array: Any) -> Array:
 
 
 def readable(values: Array) -> Floats:
-    """A user's values as contiguous doubles, read-only so that one compiled kernel serves all."""
-    view = np.ascontiguousarray(values, dtype=float).view()
+    """A user's values as contiguous doubles, read-only so that one compiled kernel serves all.
+
+    Any conversion is into scratch memory: a Dask worker's allocator makes fresh memory slow.
+    """
+    if values.dtype == np.float64 and values.flags.c_contiguous:
+        view = values.view()
+    else:
+        np.copyto(view := scratch("readable", *values.shape), values, "unsafe")
     view.flags.writeable = False
     return view
 
