@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 from hmmlearn import hmm
+from hmmlearn.base import ConvergenceMonitor
 
 import regimix as rx
 
@@ -37,10 +38,33 @@ def hmmlearn_fit(y, n_states, seed, max_iter):
     return time.perf_counter() - began, peer.monitor_.history[-1]
 
 
-def hmmlearn_operations(model, y):
-    peer, column = hmmlearn_start("normal", model.n_states, 0), y[:, None]
+def hmmlearn_best_start(model, y, n_starts=3, rehearsed=20_000):
+    """A call that fits `y` from the start that does best on its first rows. `model` made `y`."""
+    column, ranked = y[:, None], []
+    for seed in range(n_starts):
+        start = hmmlearn_start("normal", model.n_states, seed, n_iter=0).fit(column)
+        start.set_params(init_params="", n_iter=100, tol=start.tol * rehearsed / len(y))
+        start.monitor_ = ConvergenceMonitor(start.tol, start.n_iter, False)
+        history = start.fit(column[:rehearsed]).monitor_.history
+        ranked.append((history[-1] < model.loglik(y[:rehearsed]), len(history), seed))
+    seed = min(ranked)[-1]
+    return lambda: hmmlearn_start("normal", model.n_states, seed, n_iter=100).fit(column)
+
+
+def hmmlearn_at(model, **options):
+    """A peer with the parameters of a normal or Poisson `model`."""
+    emission = model.emission
+    peer = hmmlearn_start(emission.name, model.n_states, 0, init_params="", **options)
     peer.startprob_, peer.transmat_ = model.initial.copy(), model.transition.copy()
-    peer.means_, peer.covars_ = model.emission.mean[:, None], model.emission.sd[:, None] ** 2
+    if emission.name == "poisson":
+        peer.lambdas_ = emission.table.copy()
+    else:
+        peer.means_, peer.covars_ = emission.mean[:, None].copy(), emission.sd[:, None] ** 2
+    return peer
+
+
+def hmmlearn_operations(model, y):
+    peer, column = hmmlearn_at(model), y[:, None]
     return {
         "loglik": lambda: peer.score(column),
         "smooth": lambda: peer.predict_proba(column),
@@ -48,9 +72,11 @@ def hmmlearn_operations(model, y):
     }
 
 
-def dynamax_operations(model, y):
-    """Compiled, and in float64 like the others."""
+def dynamax_operation(model, y, method):
+    """Compiled beforehand for this shape, and in float64 like the others."""
     jax, peer = _dynamax(model.n_states)
+    from dynamax.hidden_markov_model import hmm_posterior_sample
+
     parameters, _ = peer.initialize(
         initial_probs=jax.numpy.array(model.initial),
         transition_matrix=jax.numpy.array(model.transition),
@@ -58,16 +84,21 @@ def dynamax_operations(model, y):
         emission_scale_diags=jax.numpy.array(model.emission.sd[:, None]),
     )
     column = jax.numpy.array(y[:, None])
+    key = jax.random.key(0)
 
-    def timed(function):
-        compiled = jax.jit(function)
-        return lambda: np.asarray(compiled(parameters, column))
+    def sample_path(*inputs):
+        return hmm_posterior_sample(key, *peer._inference_args(*inputs, None))[1]
 
-    return {
-        "loglik": timed(peer.marginal_log_prob),
-        "smooth": timed(lambda *inputs: peer.smoother(*inputs).smoothed_probs),
-        "decode": timed(peer.most_likely_states),
+    functions = {
+        "loglik": peer.marginal_log_prob,
+        "smooth": lambda *inputs: peer.smoother(*inputs).smoothed_probs,
+        "decode": peer.most_likely_states,
+        "filter": lambda *inputs: peer.filter(*inputs).filtered_probs,
+        "simulate": lambda parameters, _: peer.sample(parameters, key, len(y)),
+        "sample_paths": sample_path,
     }
+    compiled = jax.jit(functions[method]).lower(parameters, column).compile()
+    return lambda: jax.device_get(compiled(parameters, column))
 
 
 def dynamax_fit(y, n_states, seed, max_iter):
