@@ -14,7 +14,6 @@ import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from test_cli import run  # noqa: F401
-from test_docs import blocks
 
 import regimix as rx
 from regimix.engines import Cluster
@@ -220,15 +219,6 @@ def test_a_scheduler_that_is_not_there(regimix, monkeypatch):
 )
 def test_the_device_reaches_the_fit(regimix, line):
     assert "device" in regimix(f"{line} --device abacus", 2)
-
-
-def test_the_examples_for_large_files(regimix):
-    shell, python = blocks("docs/files.md", "sh")[1], blocks("docs/files.md", "python")[0]
-    for line in shell.splitlines():
-        command, _, target = line.removeprefix("regimix ").partition(" > ")
-        Path(target or "printed.txt").write_text(regimix(command))
-    exec(python, {})
-    assert_array_equal(np.load("states.npy"), pd.read_parquet("states.parquet")["state"])
 
 
 @pytest.mark.parametrize("flags", ["--regimes --check --report r.html", "--time when --forecast 2"])

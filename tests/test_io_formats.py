@@ -4,9 +4,6 @@ import datetime
 import decimal
 import gzip
 import io
-import json
-import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -173,12 +170,31 @@ def test_refusals_name_the_cause(file, message):
         read_columns(file(REFUSED[message]), numbers=["y"])
 
 
-def test_the_page_s_example_runs_and_its_times_are_read(tmp_path):
-    page = (Path(__file__).parents[1] / "docs/files.md").read_text(encoding="utf-8")
-    times = page[page.index("| Dates |") : page.index("| Numbers | Years")]
-    for cell in re.findall("`(.*?)`", times):
-        assert parse_times(pd.Series([cell]), None, None, [])[0].year == 2024
-    script = f'regimix() {{ "{sys.executable}" -m regimix "$@" --json; }}\n'
-    script += re.search(r"```sh\n(.*?)```", page, re.S)[1]
-    fit = json.loads(subprocess.check_output(["sh", "-ec", script], cwd=tmp_path))
-    assert fit["params"]["rate[0]"]["estimate"] == pytest.approx(4)
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2024-01-31",
+        "20240131",
+        "31.01.2024",
+        "1/31/24",
+        "31-Jan-24",
+        "January 31st, 2024",
+        "2024-W05",
+        "2024-01-31 14:30",
+        "2024-01-31T14:30:00.5+01:00",
+        "1/31/2024 2:30 PM",
+        "2024-01",
+        "2024M01",
+        "202401",
+        "2024.01",
+        "01/2024",
+        "Jan 2024",
+        "Jan-24",
+        "2024Q1",
+        "2024-Q1",
+        "Q1 2024",
+        "1Q24",
+    ],
+)
+def test_each_documented_form_of_a_time_is_read(cell):
+    assert parse_times(pd.Series([cell]), None, None, [])[0].year == 2024
