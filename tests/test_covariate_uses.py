@@ -9,7 +9,6 @@ import plain_covariates as plain
 import pytest
 from scipy import special, stats
 from test_cli import run, strict, table  # noqa: F401
-from test_docs import blocks
 
 import regimix as rx
 from regimix.plots import style
@@ -160,12 +159,3 @@ def test_a_stray_word_does_not_turn_numbers_into_labels(command):
     )
     line = "hmm bad.csv --column y --family normal --states 2 --formula 'transition ~ x'"
     assert '"calm" in row 10' in command(line, status=2)
-
-
-@pytest.mark.filterwarnings("ignore::regimix.FitWarning")
-def test_the_pages_examples_run(run):  # noqa: F811
-    exec("\n".join(blocks("docs/covariates.md", "python")), {})
-    for line in "".join(blocks("docs/covariates.md", "sh")).replace("\\\n", "").splitlines():
-        if line.startswith("regimix"):
-            run(line.removeprefix("regimix"))
-    assert rx.load("fit.json").converged

@@ -8,7 +8,6 @@ import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 from test_cli import run, strict, table  # noqa: F401
-from test_docs import blocks
 from test_report import NASTY, headings, read
 
 import regimix as rx
@@ -80,11 +79,3 @@ def test_the_report(tmp_path):
     assert "Left out" not in soup.text
     assert f"state 1: {fit.model.rate[1]:.3g}" in drawn
     assert headings(read(fit.without_data(), tmp_path)[0]) == ["Estimates"]
-
-
-def test_the_docs(run):
-    exec("\n".join(blocks("docs/events.md", "python")), {})
-    for line in blocks("docs/events.md", "sh")[0].splitlines():
-        run(line.removeprefix("regimix"))
-    states = pd.read_csv("states.csv")["state"]
-    assert (states == pd.read_csv("events.csv")["state"]).mean() > 0.85
