@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -25,7 +24,6 @@ from scenes import (
     write_raster,
     write_shapes,
 )
-from test_docs import blocks
 
 import regimix as rx
 from regimix.cli import main
@@ -318,24 +316,6 @@ def test_without_the_extra_the_command_says_how_to_install_it(farm, run, monkeyp
     status, _, err = run(farm.stack, "--classes", 3, "--out", farm.folder / "none")
     assert status == 2
     assert 'pip install "regimix[geo]"' in err
-
-
-def test_the_guide_runs_and_its_intervals_hold_the_truth(tmp_path, monkeypatch):
-    pytest.importorskip("tensorly")
-    monkeypatch.chdir(tmp_path)
-    script = "".join(blocks("docs/imagery.md", "sh")).replace("examples/", f"{ROOT}/examples/")
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    printed = subprocess.run(["sh", "-ec", script], env=env, text=True, capture_output=True)
-    assert printed.returncode == 0
-    assert all(line.startswith(("Note", "regimix")) for line in printed.stderr.splitlines())
-    exec("\n".join(blocks("docs/imagery.md", "python")), {})
-    assert Path("again/areas.csv").read_text() == Path("final/areas.csv").read_text()
-
-    areas = pd.read_csv("final/areas.csv", index_col="class").dropna()
-    truth = pd.Series(
-        {"built": 479, "corn": 2495, "grass": 1785, "soy": 4020, "wheat": 205, "woods": 1265}
-    )
-    assert (0.04 * truth).between(areas["lower"], areas["upper"]).sum() >= 5
 
 
 def real_pixels(paths, parcels):

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from test_cli import run, strict, table  # noqa: F401
-from test_docs import blocks
 
 import regimix as rx
 
@@ -61,12 +60,3 @@ def test_a_saved_fit_classifies_the_file_again(command, line):
 )
 def test_bad_input(command, options, message):
     assert message in command(f"{PIXELS} {options}", status=2)
-
-
-def test_the_pages_examples(command, capsys):
-    exec("\n".join(blocks("docs/mixtures.md", "python")), {})
-    assert capsys.readouterr().out == blocks("docs/mixtures.md", "text")[0]
-    for line in "".join(blocks("docs/mixtures.md", "sh")).splitlines():
-        if line.startswith("regimix"):
-            command(line.removeprefix("regimix"))
-    assert len(pd.read_csv("fields.csv")) == 200

@@ -1,6 +1,6 @@
 """How well fields of real scenes are classed, beside scikit-learn on the fields' means.
 
-python benchmarks/mixture_accuracy.py [--draws 10] [--unstratified] [--data FOLDER]
+python benchmarks/studies/mixture_accuracy.py [--draws 10] [--unstratified] [--data FOLDER]
 """
 
 import argparse

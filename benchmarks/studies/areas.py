@@ -1,6 +1,6 @@
 """How often 95% area intervals cover the truth, on Maipo's 400 fields of four fruit crops.
 
-python benchmarks/areas.py PIXELS.csv [--draws 500]
+python benchmarks/studies/areas.py PIXELS.csv [--draws 500]
 
 PIXELS.csv is the data set `maipo` of the R package sperrorest (Pena and Brenning, 2015).
 """
