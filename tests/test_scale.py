@@ -1,6 +1,7 @@
 """Stored and distributed series give the results of the same rows in memory."""
 
 import os
+import pickle
 import signal
 import tracemalloc
 
@@ -103,6 +104,7 @@ def test_workers_give_the_local_fit(cluster, options, monkeypatch):
     local = rx.fit_hmm(y, "poisson", 2, **options)
     assert_same_fit(fit, local)
     assert (fit.decode().compute() == local.decode()).all()
+    assert pickle.loads(pickle.dumps(fit)).stream().loglik == pytest.approx(local.stream().loglik)
 
 
 def test_a_killed_worker_changes_nothing():
@@ -167,6 +169,11 @@ def test_a_memory_map_is_streamed_and_still_does_everything(tmp_path):
     mixed = np.arange(N) % 3
     assert TWO.loglik(mapped, sequences=mixed) == TWO.loglik(y, sequences=mixed)
     assert rx.plots.regimes(fit) is not None
+    assert (pickle.loads(pickle.dumps(fit)).decode() == local.decode()).all()
+    with pytest.raises(ValueError, match="would change the input"):
+        fit.decode(out=tmp_path / "y.npy")
+    (tmp_path / "y.npy").unlink()  # the map outlives its file
+    assert (fit.decode() == local.decode()).all()
 
 
 def test_memory_is_for_a_share_and_not_for_the_series(tmp_path, monkeypatch):

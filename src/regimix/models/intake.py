@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from ..data import SIZES, Column, as_columns
 from ..engines import Threads
 from ..families import Family
-from ..stored import Shares, as_stored
+from ..stored import Origin, Shares, as_stored
 from .blocks import OVERLAP
 from .series import Series
 from .survey import DisorderError, survey
@@ -26,7 +24,7 @@ class Intake:
     columns: list[Column]  # all the rows, or else a digest of the `stored` ones
     options: Mapping[str, Any]
     stored: Series | None = None
-    lazy: tuple[int, ...] | None = None  # as a `Series` has it
+    origin: Origin | None = None
 
     @classmethod
     def of(
@@ -40,23 +38,21 @@ class Intake:
         shares = Shares.of(y, Threads(options.get("threads")), OVERLAP, **by_row)
         if shares is None:
             return cls(as_columns(y, *map(options.get, SIZES)), options)
-        is_dask = hasattr(y, "__dask_graph__")
-        lazy = tuple(np.diff(shares.given["y"].edges).tolist()) if is_dask else ()
         need, remedy = "A model with formulas", "Use fewer rows, or load them yourself."
         if not (shares.is_small or has_formulas):
             try:
                 series = survey(shares, options.get("step"), partial(_is_label, family))
-                return cls(series.source, options, series, lazy)
+                return cls(series.source, options, series, shares.origin)
             except DisorderError as error:
                 need, remedy = str(error), _IN_ORDER
         options = {**options, **shares.whole(need, remedy)}
-        return cls(as_columns(options["y"], *map(options.get, SIZES)), options, None, lazy)
+        return cls(as_columns(options["y"], *map(options.get, SIZES)), options, None, shares.origin)
 
     def arranged(self, family: Family) -> Series:
         """With no `columns` yet."""
         order = map(self.options.get, ("sequences", "time", "step"))
         series = self.stored or Series.arranged(family.pick(self.columns), *order)
-        return series if self.lazy is None else replace(series, lazy=self.lazy)
+        return series if self.origin is None else replace(series, origin=self.origin)
 
     def series(self, family: Family) -> Series:
         return self.arranged(family).encoded(family)

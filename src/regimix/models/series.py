@@ -13,6 +13,7 @@ from ..calendar import ROW, Timeline, read_times
 from ..covariates import Covariates
 from ..data import Column, per_row
 from ..families import Family
+from ..stored import Origin
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,7 @@ class Series:
     # The terms for the move out of each row, and the columns that they and the family's came from.
     drivers: list[Array] = field(default_factory=list, kw_only=True)
     covariates: Covariates | None = field(default=None, kw_only=True)
-    # If it was stored, results are plain arrays; or Dask arrays, if this lists their partitions.
-    lazy: tuple[int, ...] | None = field(default=None, kw_only=True)
+    origin: Origin | None = field(default=None, kw_only=True)  # if it was stored
 
     @classmethod
     def read(

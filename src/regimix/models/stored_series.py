@@ -67,7 +67,7 @@ class StoredSeries(Series):
     def in_memory(self, need: str) -> Series:
         assert self.family is not None
         source = self.family.pick(Share(0, self.shares.whole(need, _REMEDY)).columns)
-        series = Series([], self.timeline, self.resumed, source, self.ids, lazy=self.lazy)
+        series = Series([], self.timeline, self.resumed, source, self.ids, origin=self.origin)
         return series.encoded(self.family)
 
     def _at(self, rows: Integers) -> list[Array]:

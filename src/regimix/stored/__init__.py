@@ -1,8 +1,8 @@
 """Data that is not in memory: on disk, or on the workers of a cluster."""
 
-from .base import Stored
+from .base import Origin, Stored
 from .opening import as_stored, scan
 from .shares import Share, Shares
 from .writing import write
 
-__all__ = ["Share", "Shares", "Stored", "as_stored", "scan", "write"]
+__all__ = ["Origin", "Share", "Shares", "Stored", "as_stored", "scan", "write"]

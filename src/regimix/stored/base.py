@@ -1,10 +1,19 @@
 """What every source of stored rows offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from ..arrays import Integers
+
+
+class Origin(NamedTuple):
+    """What results need to know of stored data."""
+
+    paths: Sequence[Path]  # which they must not be written over
+    partitions: tuple[int, ...]  # their lengths, if they are to be a Dask array
 
 
 class Stored(ABC):
@@ -13,6 +22,8 @@ class Stored(ABC):
     edges: Integers  # of its partitions, from 0 to the number of rows
     width: int  # the number of columns
     is_mapped = False  # whether reading all the rows takes no memory
+    paths: Sequence[Path] = ()  # the files or folders that it is read from, where known
+    is_dask = False
 
     def __len__(self) -> int:
         return int(self.edges[-1])

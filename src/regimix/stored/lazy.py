@@ -20,6 +20,8 @@ _TITLE = "The Dask data"
 
 
 class Lazy(Table):
+    is_dask = True
+
     def __init__(self, data: Any) -> None:
         if is_array := isinstance(data, Array):
             if data.ndim == 2 and isnan(data.shape[1]):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..data import pieces
-from .changes import File, readable
+from .changes import File, changed, readable
 from .table import Key, Table, arranged, array_columns
 
 _MOST_COPIED = 1 << 25  # values
@@ -60,7 +60,7 @@ class ArrayFile(Table):
 
 
 class Map(Table):
-    """A caller's map. Its file may since have been replaced, so here we read the map itself."""
+    """A caller's map, which is read as any array is: its file may since have gone."""
 
     def __init__(self, view: Array) -> None:
         path = whole_map(view).filename
@@ -71,10 +71,10 @@ class Map(Table):
         self.paths = [self._file.path] if self._file else []
 
     def read(self, rows: slice) -> Any:
-        if self._file is None:
-            return arranged(self._view[rows], self.key)
-        with self._file.unchanged():
-            return arranged(self._view[rows], self.key)
+        file = self._file
+        if file and file.path.exists() and file.path.stat().st_size < file.size:
+            raise changed(self.title)  # reading past its end would kill the process
+        return arranged(self._view[rows], self.key)
 
     def task(self, rows: slice) -> Any:
         if self._in_file is None:

@@ -13,12 +13,12 @@ from ..arrays import Array, Integers
 from ..data import SIZES, Column, as_columns, per_row
 from ..engines import Cluster, Threads
 from ..engines.cluster import opened
-from .base import Stored
+from .base import Origin, Stored
 from .opening import as_stored
 
 SHARE_CELLS = 1 << 21  # rows x columns: enough that a task's overhead does not show
 MOST_LOADED = 1 << 25  # cells that are brought into memory for work that needs them all
-_FEWEST = 16  # shares, if the partitions allow, so that all workers have some
+_FEWEST, _MOST = 16, 2048  # shares to aim between, so that all workers have some
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Shares:
     given: dict[str, Any]  # `y` and each option: stored, in memory, or one value for all rows
     engine: Threads | Cluster
     overlap: int = 0
-    _made: list[Any] | None = None
+    _made: tuple["Shares", Callable[[Any], Any]] | None = None  # from which items, and how
 
     @classmethod
     def of(cls, y: Any, threads: Threads, overlap: int = 0, **options: Any) -> "Shares | None":
@@ -65,7 +65,21 @@ class Shares:
         for name, value in options.items():
             if value is not None:
                 given[name] = _aligned(value, name, len(stored))
-        return cls(_edges(stored), given, Cluster.current() or threads, overlap)
+        cluster, cells = Cluster.current(), SHARE_CELLS
+        if cluster:  # a scheduler takes about a millisecond for each task
+            cells = min(max(len(stored) * stored.width // _MOST, cells), 32 * cells)
+        return cls(_edges(stored, cells), given, cluster or threads, overlap)
+
+    def __reduce__(self) -> Any:
+        """What a cluster holds cannot be pickled, so the copy reads its rows where it is."""
+        engine = Threads() if isinstance(self.engine, Cluster) else self.engine
+        return Shares, (self.edges, self.given, engine, self.overlap, self._made)
+
+    @property
+    def origin(self) -> Origin:
+        y, stored = self.given["y"], [x for x in self.given.values() if isinstance(x, Stored)]
+        partitions = np.diff(y.edges).tolist() if y.is_dask else []
+        return Origin([path for source in stored for path in source.paths], tuple(partitions))
 
     @property
     def n_cells(self) -> int:
@@ -110,9 +124,7 @@ class Shares:
 
     def mapped(self, function: Callable[[Any], Any]) -> "Shares":
         """With function(item) for items. A cluster keeps them; threads make them at each use."""
-        if isinstance(self.engine, Cluster):
-            return replace(self, _made=self.engine.hold(function, self.items, size=self._size))
-        return replace(self, _made=[partial(_on_item, function, item) for item in self.items])
+        return replace(self, _made=(self, function))
 
     def whole(self, need: str, remedy: str) -> dict[str, Any]:
         """`given`, in memory. `need` says what cannot do without that."""
@@ -128,7 +140,10 @@ class Shares:
     def items(self) -> list[Any]:
         """For each share: what a cluster holds, or a function that makes the item."""
         if self._made is not None:
-            return self._made
+            source, function = self._made
+            if isinstance(self.engine, Cluster):
+                return self.engine.hold(function, source.items, size=self._size)
+            return [partial(_on_item, function, item) for item in source.items]
         n_rows, edges = int(self.edges[-1]), self.edges.tolist()
         spans = [slice(a, min(b + self.overlap, n_rows)) for a, b in pairwise(edges)]
         if not isinstance(self.engine, Cluster):
@@ -162,9 +177,9 @@ def _aligned(value: Any, name: str, n_rows: int) -> Any:
     return rows
 
 
-def _edges(stored: Stored) -> Integers:
+def _edges(stored: Stored, cells: int) -> Integers:
     """Those of its partitions, but that small ones are merged and huge ones are split."""
-    n_rows, usual = len(stored), max(SHARE_CELLS // stored.width, 1)
+    n_rows, usual = len(stored), max(cells // stored.width, 1)
     least, edges = max(min(usual, n_rows // _FEWEST) * 3 // 4, 1), [0]
     for edge in stored.edges[1:].tolist():
         length = edge - edges[-1]

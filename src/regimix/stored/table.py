@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Sequence
 from copy import copy
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +16,6 @@ Key = Hashable | list[Hashable]  # one column, several, or None for an array as 
 
 class Table(Stored):
     """Stored rows. `table["a"]` and `table[["a", "b"]]` select columns, and read nothing."""
-
-    paths: Sequence[Path] = ()  # the files or folders that it is read from, where known
 
     def __init__(self, title: str, edges: Any, names: Sequence[Hashable], key: Key) -> None:
         self.title, self.names, self.key = title, list(names), key
