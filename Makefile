@@ -18,16 +18,16 @@ lint: $(VENV)/.has-lint
 	$(BIN)/lint-imports
 
 benchmark: $(VENV)/.has-benchmark
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/run.py
 
 study: $(VENV)/.has-benchmark
-	$(BIN)/python benchmarks/search.py
+	$(BIN)/python benchmarks/studies/search.py
 
 paper: $(VENV)/.has-core
 	$(BIN)/python examples/ryden.py
 
 coverage: $(VENV)/.has-core
-	$(BIN)/python examples/coverage_study.py
+	$(BIN)/python benchmarks/studies/intervals.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
