@@ -1,6 +1,5 @@
 """The whole job, from a fit and from the command line, on rows with times and sizes."""
 
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +8,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from test_cli import QUAKES, run, strict, table  # noqa: F401
-from test_docs import blocks
 
 import regimix as rx
 from regimix.cli.spelling import respelled
 
 # ruff: noqa: F811
-PAGE = "docs/forecasting.md"
 TRUTH = rx.HMM(rx.Poisson([2, 9]), [[0.9, 0.1], [0.2, 0.8]])
 
 
@@ -31,30 +28,23 @@ def fit(visits):
     return rx.fit_hmm(visits, "poisson", 2)
 
 
-def test_the_guide(run, capsys):
-    made = {}
-    exec("\n".join(blocks(PAGE, "python")), made)
-    fit, printed = made["fit"], capsys.readouterr().out
-    assert len(blocks(PAGE, "python")[1].splitlines()) == 5
-    job, *later = "".join(blocks(PAGE, "sh")).replace("\\\n", "").splitlines()
-    shown = run(shlex.join(shlex.split(job)[1:]))
-    assert shown.startswith(fit.summary())
-    assert printed.startswith(fit.summary())
-    for part in blocks(PAGE, "text")[0].split("...\n"):
-        assert part in shown
+def test_the_whole_job_as_one_command(run, visits):
+    visits.to_csv("visits.csv")
+    fit = rx.fit_hmm(visits, "poisson", range(1, 4))
+    job = "hmm visits.csv --time date --family poisson --states 1-3 --regimes --check --forecast 30"
+    assert run(f"{job} --save fit.json").startswith(fit.summary())
 
-    result = strict(run(f"{job.removeprefix('regimix')} --json"))
-    assert [row["states"] for row in result["comparison"]] == [1, 2, 3, 4]
-    assert result["derived"]["dwell[0]"]["lower"] < 50 < result["derived"]["dwell[0]"]["upper"]
-    assert sum(stay["steps"] for stay in result["regimes"]) == len(made["days"])
+    result = strict(run(f"{job} --json"))
+    assert [row["states"] for row in result["comparison"]] == [1, 2, 3]
+    assert result["derived"]["dwell[0]"]["lower"] < 10 < result["derived"]["dwell[0]"]["upper"]
+    assert sum(stay["steps"] for stay in result["regimes"]) == len(visits.sort_index().asfreq("D"))
     assert result["check"]["ok"]
     assert [row["mean"] for row in result["forecast"]] == list(fit.forecast(30)["mean"])
-    assert result["forecast"][-1]["date"] == "2025-01-30"
+    assert result["forecast"][-1]["date"] == str(fit.forecast(30).index[-1].date())
 
-    for line in later:
-        run(line.removeprefix("regimix"))
-    assert_array_equal(pd.read_csv("states.csv")["state"], fit.decode())
-    assert_allclose(pd.read_csv("next.csv")["mean"], fit.forecast(30, draws=200)["mean"])
+    assert_array_equal(table(run("decode fit.json visits.csv"))["state"], fit.decode())
+    drawn = table(run("forecast fit.json visits.csv --steps 30 --draws 200"))
+    assert_allclose(drawn["mean"], fit.forecast(30, draws=200)["mean"])
 
 
 def test_a_dated_fit_is_that_of_the_rows_laid_out_by_hand(visits, fit):

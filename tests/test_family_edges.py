@@ -1,8 +1,5 @@
 """What is particular to one family: boundaries, angles, sizes, refusals, and users' own."""
 
-import re
-import shlex
-from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -13,7 +10,6 @@ from scipy import stats
 from zoo import FAMILIES, ONE_COLUMN, TWO, Gumbel, with_gaps
 
 import regimix as rx
-from regimix.cli import main
 from regimix.data import as_columns
 from regimix.families import Family
 
@@ -215,20 +211,3 @@ def test_mistakes_in_a_users_family_are_named():
     with pytest.raises(ValueError, match=r"is -1 in row 2, but .* no finite log density"):
         rx.fit_hmm([3, -1, 2], "own poisson", 1)
     assert Gumbel([0], scale=[1]) == Gumbel(0, 1)
-
-
-def test_the_guide(tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[1] / "docs" / "families.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    names = {"__name__": "guide"}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), names)
-    fit, model = names["fit"], names["model"]
-    assert (abs(fit.params - model.point) < 3 * fit.se).all()
-    assert fit.check().ok
-    assert rx.fit_mixture(names["y"], "weibull", classes=2).converged
-
-    (command,) = re.findall(r"```sh\n(.*?)```", page, re.S)
-    monkeypatch.setattr("sys.argv", shlex.split(command))
-    with pytest.raises(SystemExit, match="0"):
-        main()
-    assert "step.zero_mass[1]" in capsys.readouterr().out

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from test_docs import blocks
 from zoo import TWO, Gumbel
 
 import regimix as rx
@@ -131,15 +130,3 @@ def test_a_failed_write_keeps_the_old_page(tmp_path):
         page.write(path, "new", page.paragraph("\ud800"))
     assert list(tmp_path.iterdir()) == [path]
     assert "<h1>old</h1>" in path.read_text()
-
-
-@pytest.mark.parametrize("name", ["docs/plots.md", "docs/hmmlearn.md"])
-def test_the_docs_examples(name, tmp_path, monkeypatch, capsys):
-    from matplotlib import pyplot
-
-    pyplot.switch_backend("agg")
-    monkeypatch.chdir(tmp_path)
-    exec("\n".join(blocks(name, "python")), {})
-    pyplot.close("all")
-    assert capsys.readouterr().out == "".join(blocks(name, "text"))
-    assert name.endswith("hmmlearn.md") or (tmp_path / "report.html").exists()

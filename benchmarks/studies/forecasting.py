@@ -1,10 +1,7 @@
-"""Are forecasts, residuals and their check calibrated, and how long do they take?"""
+"""Are forecasts, residuals and their check calibrated?"""
 
 import argparse
-import time
-import timeit
 import warnings
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -90,32 +87,14 @@ def fitted_model(runs):
         yield {"rows": n, **dict(zip(["estimate", "100 draws"], np.mean(shares, 0), strict=True))}
 
 
-def seconds(job):
-    return min(timeit.repeat(job, timer=time.process_time, number=1, repeat=3))
-
-
-def speed(n):
-    """Processor seconds on `n` rows; for the stream, microseconds per observation."""
-    dates = pd.DatetimeIndex(np.random.default_rng(1).geometric(0.9, n).cumsum().astype("M8[m]"))
-    for model in (NORMAL, POISSON):
-        y, stream = model.simulate(n)[0], model.stream()
-        names = "filter", "forecast", "sample_paths", "regimes", "residuals", "check"
-        jobs = {name: partial(getattr(model, name), y) for name in names}
-        jobs["filter, dated with gaps"] = partial(model.filter, y, time=dates)
-        row = {name: seconds(job) for name, job in jobs.items()}
-        row["stream"] = seconds(lambda s=stream, y=y: list(map(s.update, y[:10_000]))) * 100
-        yield {"family": model.emission.name, **row}
-
-
 def main():
-    studies = {study.__name__: study for study in (true_model, alarms, fitted_model, speed)}
+    studies = {study.__name__: study for study in (true_model, alarms, fitted_model)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--rows", type=int, default=10_000_000, help="for speed")
     options = parser.parse_args()
     warnings.simplefilter("ignore", rx.FitWarning)
-    rows = studies[options.study](options.rows if options.study == "speed" else options.runs)
+    rows = studies[options.study](options.runs)
     print(pd.DataFrame(rows).to_string(index=False, float_format="{:.3f}".format))
 
 
