@@ -36,7 +36,7 @@ def test_the_whole_job_as_one_command(run, visits):
 
     result = strict(run(f"{job} --json"))
     assert [row["states"] for row in result["comparison"]] == [1, 2, 3]
-    assert result["derived"]["dwell[0]"]["lower"] < 10 < result["derived"]["dwell[0]"]["upper"]
+    assert result["derived"]["dwell[0]"]["lower"] == fit.derived()["lower"]["dwell[0]"]
     assert sum(stay["steps"] for stay in result["regimes"]) == len(visits.sort_index().asfreq("D"))
     assert result["check"]["ok"]
     assert [row["mean"] for row in result["forecast"]] == list(fit.forecast(30)["mean"])

@@ -14,6 +14,7 @@ from .mvnormal import MVNormal
 from .negbinomial import NegBinomial
 from .normal import Normal
 from .poisson import Poisson
+from .saved import family_from
 from .student import Student
 from .vonmises import VonMises
 from .zero_inflated import ZeroInflated
@@ -36,4 +37,5 @@ __all__ = [
     "Student",
     "VonMises",
     "ZeroInflated",
+    "family_from",
 ]

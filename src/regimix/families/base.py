@@ -4,7 +4,7 @@ import copy
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from ..parameters import Parameter
 from .laws import Law
 
 _BY_NAME: dict[str, type["Family"]] = {}
+_BY_PREFIX: dict[str, Any] = {}  # families that wrap another, and put a word before its name
 
 
 class Family(ABC):
@@ -54,6 +55,8 @@ class Family(ABC):
         )
 
     def __init_subclass__(cls) -> None:
+        if "prefix" in vars(cls):
+            _BY_PREFIX[_letters(vars(cls)["prefix"])] = cls
         if "name" in vars(cls):
             known = _BY_NAME.get(_letters(cls.name), cls)
             if known is not cls and known.__module__.startswith(f"{__package__}."):
@@ -76,10 +79,9 @@ class Family(ABC):
     @staticmethod
     def named(name: str) -> type["Family"]:
         """Case, spaces, hyphens and underscores do not matter."""
-        from .zero_inflated import ZeroInflated  # which builds on this file
-
-        if inflated := re.fullmatch("zeroinflated(.+)", _letters(name)):
-            return ZeroInflated.of(Family.named(inflated[1]))
+        for prefix, wrapper in _BY_PREFIX.items():
+            if wrapped := re.fullmatch(f"{prefix}(.+)", _letters(name)):
+                return wrapper.of(Family.named(wrapped[1]))
         if _letters(name) not in _BY_NAME:
             choices = sorted({family.name for family in _BY_NAME.values()} - {"independent"})
             raise ValueError(
@@ -115,16 +117,14 @@ class Family(ABC):
         return table
 
     def describe(self) -> dict[str, Any]:
-        """This family as plain lists and numbers, which `from_description` reverses."""
+        """This family as plain lists and numbers, which `family_from` reverses."""
         return {"family": self.name, **self.arguments()}
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> "Family":
-        if "formulas" in description:
-            from .regression import Regression  # which builds on this file
+        from .saved import _built
 
-            return Regression.restored(cls, description)
-        return cls(**{key: value for key, value in description.items() if key != "family"})
+        return _built(cls, {key: value for key, value in description.items() if key != "family"})
 
     def pick(self, columns: list[Column]) -> list[Column]:
         """This family's columns, out of all the data's. A count in a row of no size is missing."""
@@ -248,10 +248,10 @@ def require_columns(family: str, columns: list[Column], count: int) -> None:
         )
 
 
-def thinned_then_whole(columns: list[Array]) -> list[list[Array]]:
+def thinned_then_whole(columns: list[Array]) -> Iterator[list[Array]]:
     """A rough fit seldom needs every row: try it on a few thousand first."""
     stride = (len(columns[0]) - 1) // 4096 + 1
-    return [[column[::step] for column in columns] for step in sorted({stride, 1}, reverse=True)]
+    return ([column[::step] for column in columns] for step in sorted({stride, 1}, reverse=True))
 
 
 def _where_sized(column: Column, size: str | None) -> Column:

@@ -9,6 +9,7 @@ from ..arrays import Array, Flags, Floats
 from ..data import Column
 from ..kernels.special import log1p, shape_terms
 from ..parameters import Support
+from .derived import derived
 from .formulas import MOST_SHRINKING, SHARPEST, Formulas
 from .laws import distribution
 from .univariate import require_positive
@@ -30,14 +31,17 @@ class Beta(Formulas):
 
     @staticmethod
     def transform(y: Array) -> list[Array]:
-        rest = np.negative(y, dtype=float)
-        return [np.log(y, dtype=float), np.log1p(rest, out=rest)]
+        return [derived(np.log, y), derived(_log_rest, y)]
 
     @staticmethod
     def log_density(log_y: Any, log_rest: Any, mean: Any, total: Any) -> Any:
         a, b = mean * total, (1 - mean) * total
         peak = shape_terms(a)[0] + shape_terms(b)[0] - shape_terms(total)[0]
         return a * (log_y - np.log(mean)) + b * (log_rest - log1p(-mean, 1 - mean)) + peak
+
+    @staticmethod
+    def data_term(log_y: Any, log_rest: Any) -> Any:
+        return -log_y - log_rest
 
     @staticmethod
     def score(log_y: Any, log_rest: Any, mean: Any, total: Any) -> Any:
@@ -98,14 +102,15 @@ class Beta(Formulas):
         )
         require_positive(column, "beta")
 
-    def data_terms(self, columns: Any) -> Floats:
-        return -np.nan_to_num(columns[0] + columns[1])
-
     def collapsed(self, tables: Floats) -> Flags:
         return tables[..., 1] > SHARPEST
 
     def log_width(self, tables: Floats) -> Floats:
         return -0.5 * np.log(tables[..., 0] * (1 - tables[..., 0]) * tables[..., 1])
+
+
+def _log_rest(y: Floats) -> Floats:
+    return np.log1p(-y)
 
 
 def _rough_shapes(logs: Floats, expected: Floats) -> Floats:

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array, Floats
 from ..data import Column, Sizes, is_not_count
-from ..kernels.counts import log_factorials
-from ..kernels.special import log1p
+from ..kernels.special import log1p, log_factorial
 from ..parameters import Support, whole_number
 from .formulas import Formulas
 from .laws import distribution
@@ -38,6 +37,10 @@ class Binomial(Formulas):
     def log_density(y: Any, trials: Any, prob: Any) -> Any:
         failures = np.where(trials > y, (trials - y) * log1p(-prob, 1 - prob), 0.0)
         return np.where(y > 0, y * np.log(prob), 0.0) + failures
+
+    @staticmethod
+    def data_term(y: Any, trials: Any) -> Any:
+        return log_factorial(trials) - log_factorial(y) - log_factorial(trials - y)
 
     @staticmethod
     def score(y: Any, trials: Any, prob: Any) -> Any:
@@ -86,11 +89,6 @@ class Binomial(Formulas):
     def encode(self, columns: list[Column]) -> list[Array]:
         trials = np.broadcast_to(self._size(columns[0].sizes)[0], len(columns[0].values))
         return super().encode([replace(columns[0], sizes={"trials": trials})])
-
-    def data_terms(self, columns: Any) -> Floats:
-        y, trials = columns
-        failures = np.subtract(trials, y, dtype=float)
-        return log_factorials(trials) - log_factorials(y) - log_factorials(failures)
 
     def _size(self, sizes: Sizes) -> list[Any]:
         if "trials" not in sizes and self.trials is None:

@@ -1,6 +1,7 @@
 """Labels of any kind."""
 
-from collections.abc import Hashable, Iterable
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, Self
 
@@ -15,6 +16,8 @@ from ..kernels.memory import spread
 from ..parameters import Parameter, checked
 from .base import Family, as_label, require_columns
 from .laws import LabelLaw, Law
+
+_AT_ONCE = 1 << 19  # rows: codes for all would be as large as the data
 
 
 class Categorical(Family):
@@ -40,29 +43,33 @@ class Categorical(Family):
     @classmethod
     def pooled(cls, columns: list[Column]) -> Self:
         require_columns(cls.name, columns, 1)
-        codes, labels = pd.factorize(columns[0].values)
-        counts = np.bincount(codes + 1)[1:]
-        order = list(range(len(labels)))
+        counts: Counter[Any] = Counter()
+        for _, codes, labels in _factorized(columns[0].values):
+            counts.update(dict(zip(labels, np.bincount(codes + 1)[1:].tolist(), strict=True)))
+        levels, total = list(counts), counts.total()
         rank = {label: place for place, label in enumerate(columns[0].ranking)}
         with suppress(TypeError):  # labels of mixed types stay in order of appearance
-            order = sorted(order, key=lambda code: rank.get(labels[code], labels[code]))
-        return cls(counts[order] / counts.sum(), labels[order])
+            levels = sorted(levels, key=lambda label: rank.get(label, label))
+        return cls([counts[label] / total for label in levels], levels)
 
     def arguments(self) -> dict[str, Any]:
         return {"prob": self.table.tolist(), "levels": list(self.levels)}
 
     def encode(self, columns: list[Column]) -> list[Array]:
-        codes, labels = pd.factorize(columns[0].values)
         known = {level: code for code, level in enumerate(self.levels)}
-        for code, label in enumerate(labels):
-            if as_label(label) not in known:
+        out = np.zeros(len(columns[0].values), np.min_scalar_type(len(known)))
+        for rows, codes, labels in _factorized(columns[0].values):
+            if unknown := [code for code, label in enumerate(labels) if label not in known]:
                 columns[0].refuse(
-                    int((codes == code).argmax()),
+                    rows.start + int((codes == unknown[0]).argmax()),
                     f"the model knows only the labels {list(self.levels[:20])}. "
                     "Correct it, mark it as missing, or fit the model again.",
                 )
-        recoded = [known[as_label(label)] for label in labels]
-        return [np.array([*recoded, np.nan], dtype=np.float32)[codes]]  # missing has code -1
+            recoded: list[float] = [known[label] for label in labels]
+            if codes.min() < 0:  # a missing label has the code -1
+                out, recoded = out.astype(np.float32, copy=False), [*recoded, np.nan]
+            out[rows] = np.array(recoded, out.dtype).take(codes)
+        return [out]
 
     def location(self, tables: Floats) -> Floats:
         numeric = all(isinstance(level, int | float) for level in self.levels)
@@ -108,3 +115,10 @@ class Categorical(Family):
     def curvature(self, prepared: Any, values: Floats, weights: Floats) -> Floats:
         diagonal = -(self.totals(prepared, values, weights)[0] * prepared[1]).sum(axis=-1)
         return diagonal[:, :, None] * np.eye(len(self.levels))
+
+
+def _factorized(values: Array) -> Iterator[tuple[slice, Integers, list[Hashable]]]:
+    for first in range(0, len(values), _AT_ONCE):
+        rows = slice(first, first + _AT_ONCE)
+        codes, labels = pd.factorize(values[rows], size_hint=256)
+        yield rows, codes, [as_label(label) for label in labels]

@@ -1,14 +1,16 @@
 """The base of families that are a few compiled formulas."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Array, Floats
+from ..data import pieces
 from ..kernels import emissions
 from ..kernels.compiler import shared
-from ..kernels.memory import scratch, spread
+from ..kernels.memory import scratch, side_by_side, spread
 from ..kernels.vector_math import LANES
 from .univariate import Univariate
 
@@ -21,19 +23,35 @@ class Formulas(Univariate):
 
     `log_density`, `score` (a tuple of k, and then `n_extra` terms for `improve`) and `hessian` (a
     tuple of k * k) are plain arithmetic, with `np.log`, `np.where`, `np.maximum` and the functions
-    of `kernels.special`. NumPy can run them, and the kernels compile them.
+    of `kernels.special`. NumPy can run them, and the kernels compile them. So is any `data_term`,
+    the part of the log density that depends on the values alone, which `log_density` leaves out.
     """
 
     portable = True
     log_density: ClassVar[Callable[..., Any]]
     score: ClassVar[Callable[..., Any]]
     hessian: ClassVar[Callable[..., Any]]
+    data_term: ClassVar[Callable[..., Any] | None] = None
     improve: ClassVar[Callable[..., Any]]  # (*parameters, *means of `score`) -> better parameters
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        for formula in {"log_density", "score", "hessian"} & vars(cls).keys():
+        for formula in {"log_density", "score", "hessian", "data_term"} & vars(cls).keys():
             shared(getattr(cls, formula))
+
+    def data_terms(self, columns: Sequence[Array] | Floats) -> Floats:
+        if self.data_term is None:
+            return np.zeros(())
+        flat = [y if y.ndim == 1 else y.ravel() for y in columns]
+        out = np.empty(len(flat[0]))
+        for rows, terms in self._data_terms(flat):
+            out[rows] = terms
+        return out if columns[0].ndim == 1 else out.reshape(columns[0].shape)
+
+    def constant(self, columns: list[Array]) -> float:
+        if self.data_term is None:
+            return 0.0
+        return math.fsum(terms.sum() for _, terms in self._data_terms(columns))
 
     def em_step(self, tables: Floats, means: Floats) -> Floats:
         return np.array(type(self).improve(*tables.T, *means.T)).T
@@ -70,5 +88,17 @@ class Formulas(Univariate):
         kernel(prepared, values, weights, sums, mass)
         return sums, mass
 
+    def _data_terms(self, columns: list[Array]) -> Iterator[tuple[slice, Floats]]:
+        """A piece at a time, in scratch memory."""
+        kernel = emissions.replacing(type(self).data_term, len(columns), self._width)
+        for rows in pieces(len(columns[0])):
+            piece = [y[rows] for y in columns]
+            kernel(values := side_by_side(piece, len(piece[0])))
+            yield rows, values[0].ravel()[: len(piece[0])]
+
     def arity(self, prepared: Floats, values: Floats) -> tuple[int, int, int]:
-        return len(values), self.n_encoded + (self.takes == "exposure"), prepared.shape[1]
+        return len(values), self._width, prepared.shape[1]
+
+    @property
+    def _width(self) -> int:
+        return self.n_encoded + (self.takes == "exposure")

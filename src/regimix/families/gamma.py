@@ -9,6 +9,7 @@ from ..arrays import Array, Flags, Floats
 from ..data import Column
 from ..kernels.special import shape_terms
 from ..parameters import Support
+from .derived import derived
 from .formulas import MOST_SHRINKING, SHARPEST, Formulas
 from .laws import distribution
 from .univariate import require_positive
@@ -28,12 +29,16 @@ class Gamma(Formulas):
 
     @staticmethod
     def transform(y: Array) -> list[Array]:
-        return [y, np.log(y, dtype=float)]
+        return [y, derived(np.log, y)]
 
     @staticmethod
     def log_density(y: Any, log_y: Any, mean: Any, sd: Any) -> Any:
         shape = (mean / sd) * (mean / sd)
         return shape * (log_y - np.log(mean) - (y / mean - 1)) + shape_terms(shape)[0]
+
+    @staticmethod
+    def data_term(y: Any, log_y: Any) -> Any:
+        return -log_y
 
     @staticmethod
     def score(y: Any, log_y: Any, mean: Any, sd: Any) -> Any:
@@ -79,9 +84,6 @@ class Gamma(Formulas):
     @staticmethod
     def check(column: Column) -> None:
         require_positive(column, "gamma")
-
-    def data_terms(self, columns: Any) -> Floats:
-        return -np.nan_to_num(columns[1])
 
     def collapsed(self, tables: Floats) -> Flags:
         return (tables[..., 0] / tables[..., 1]) ** 2 > SHARPEST

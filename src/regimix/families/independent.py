@@ -91,15 +91,6 @@ class Independent(Family):
     def pooled(cls, columns: list[Column]) -> Self:
         raise ValueError('Give a family per column as a dict, such as {"rt": "normal"}.')
 
-    @classmethod
-    def from_description(cls, description: dict[str, Any]) -> Self:
-        return cls(
-            {
-                as_label(key): Family.named(part["family"]).from_description(part)
-                for key, part in description["parts"]
-            }
-        )
-
     def arguments(self) -> dict[str, Any]:
         return {"parts": [[key, family.describe()] for key, family in self.items()]}
 
@@ -108,6 +99,9 @@ class Independent(Family):
 
     def data_terms(self, columns: Any) -> Any:
         return sum(family.data_terms(columns[own]) for family, own in self.encoded_parts(columns))
+
+    def constant(self, columns: list[Array]) -> float:
+        return sum(family.constant(columns[own]) for family, own in self.encoded_parts(columns))
 
     def tidied(self, table: Floats) -> Floats:
         return np.hstack([part.family.tidied(table[:, part.cells]) for part in self._parts])

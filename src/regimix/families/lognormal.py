@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Array, Floats
 from ..data import Column
 from ..parameters import Support
+from .derived import derived
 from .formulas import Formulas
 from .laws import distribution
 from .normal import Normal
@@ -31,7 +32,11 @@ class LogNormal(Formulas):
 
     @staticmethod
     def transform(y: Array) -> list[Array]:
-        return [np.log(y, dtype=float)]
+        return [derived(np.log, y)]
+
+    @staticmethod
+    def data_term(log_y: Any) -> Any:
+        return -log_y
 
     @staticmethod
     def expectation(meanlog: Floats, sdlog: Floats) -> Floats:
@@ -52,6 +57,3 @@ class LogNormal(Formulas):
     @staticmethod
     def check(column: Column) -> None:
         require_positive(column, "lognormal")
-
-    def data_terms(self, columns: Any) -> Floats:
-        return -np.nan_to_num(columns[0])

@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array, Floats
 from ..data import Column, is_not_count
-from ..kernels.counts import log_factorials
-from ..kernels.special import log1p, log_gap, stirling, stirling_near
+from ..kernels.special import factorial_excess, log1p, log_gap, stirling, stirling_near
 from ..parameters import Support
 from .formulas import Formulas
 from .laws import distribution
@@ -43,6 +42,10 @@ class NegBinomial(Formulas):
         positive = y * log1p(-v * inverse, ratio * m * inverse) - 0.5 * np.log(own)
         positive += stirling_near(alpha / own)[0] - stirling(alpha)[0]
         return log1p(alpha * v, ratio) / alpha + np.where(y > 0, positive, 0.0)
+
+    @staticmethod
+    def data_term(y: Any, exposure: Any) -> Any:
+        return -factorial_excess(y)
 
     @staticmethod
     def score(y: Any, exposure: Any, mean: Any, alpha: Any) -> Any:
@@ -107,7 +110,3 @@ class NegBinomial(Formulas):
         """Zeros alone say nothing of the dispersion."""
         positive = np.einsum("jtl,tl->j", weights, values[0] > 0)
         return np.column_stack([np.full(len(weights), np.inf), positive])
-
-    def data_terms(self, columns: Any) -> Floats:
-        y = np.nan_to_num(np.asarray(columns[0], dtype=float))
-        return y * (np.log(np.maximum(y, 1.0)) - 1) - log_factorials(y)

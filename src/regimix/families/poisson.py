@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array, Floats
 from ..data import Column, is_not_count
-from ..kernels.counts import log_factorials
+from ..kernels.special import log_factorial
 from ..parameters import Support
 from .formulas import Formulas
 from .laws import distribution
@@ -30,6 +30,10 @@ class Poisson(Formulas):
     @staticmethod
     def log_density(y: Any, exposure: Any, rate: Any) -> Any:
         return np.where(y > 0, y * np.log(rate), 0.0) - rate * exposure
+
+    @staticmethod
+    def data_term(y: Any, exposure: Any) -> Any:
+        return y * np.log(exposure) - log_factorial(y)
 
     @staticmethod
     def score(y: Any, exposure: Any, rate: Any) -> Any:
@@ -63,8 +67,3 @@ class Poisson(Formulas):
     @staticmethod
     def check(column: Column) -> None:
         column.forbid(is_not_count, f"Poisson counts must be whole and not negative. {REMEDY}")
-
-    def data_terms(self, columns: Any) -> Floats:
-        y, *exposure = columns
-        terms = -log_factorials(y)
-        return terms + np.nan_to_num(y * np.log(exposure[0], dtype=float)) if exposure else terms

@@ -6,9 +6,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..arrays import Array, Floats, Integers
-from ..data import Column, Sizes
+from ..data import Column, Sizes, pieces
 from ..parameters import Parameter, Support, checked
 from .base import Family, require_columns, thinned_then_whole
+from .derived import derived
 from .laws import Law, by_state
 
 REMEDY = "Correct it, mark it as missing, or choose another family."
@@ -50,7 +51,7 @@ class Univariate(Family):
 
     @staticmethod
     def transform(y: Array) -> list[Array]:
-        """The terms of the data that the log density reads, worked out once for a fit."""
+        """The terms of the data that the log density reads. See `derived`."""
         return [y]
 
     @classmethod
@@ -114,15 +115,23 @@ class Univariate(Family):
         cls.check(column)
         if cls.takes not in column.sizes:
             return [column.values]
-        y, size = column.values, column.sizes[cls.takes]
-        if (unknown := np.isnan(size) & ~np.isnan(y)).any():
-            reason = f"`{cls.takes}=` is missing there. Fill it in, or mark the row as missing."
-            column.refuse(int(unknown.argmax()), reason)
-        if (beyond := y > size if cls.takes == "trials" else (y > 0) & (size == 0)).any():
-            row = int(beyond.argmax())
-            column.refuse(row, f"`{cls.takes}=` is only {size[row]:g} there. Correct one of them.")
-        unseen = np.isnan(y) | (size == 0)  # a row of no size shows nothing
-        return [np.where(unseen, np.nan, x) for x in (y, size)] if unseen.any() else [y, size]
+        sizes, complete = column.sizes[cls.takes], True
+        for rows in pieces(len(sizes)):
+            y, size = column.values[rows], sizes[rows]
+            if (unknown := np.isnan(size) & ~np.isnan(y)).any():
+                reason = f"`{cls.takes}=` is missing there. Fill it in, or mark the row as missing."
+                column.refuse(rows.start + int(unknown.argmax()), reason)
+            if (beyond := y > size if cls.takes == "trials" else (y > 0) & (size == 0)).any():
+                reason = f"`{cls.takes}=` is only {size[beyond][0]:g} there. Correct one of them."
+                column.refuse(rows.start + int(beyond.argmax()), reason)
+            complete = complete and size.all() and not np.isnan(y).any()
+        both = [column.values, sizes]
+        return both if complete else [derived(_where_seen, x, *both) for x in both]
+
+
+def _where_seen(values: Floats, y: Floats, size: Floats) -> Floats:
+    """A row of no size shows nothing."""
+    return np.where(np.isnan(y) | (size == 0), np.nan, values)
 
 
 def require_positive(column: Column, family: str) -> None:

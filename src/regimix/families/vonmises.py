@@ -9,6 +9,7 @@ from ..arrays import Array, Flags, Floats
 from ..data import Column, Sizes
 from ..kernels.memory import spread
 from ..parameters import Support, checked
+from .derived import derived
 from .formulas import MOST_SHRINKING, SHARPEST, Formulas
 from .laws import AngleLaw, Law, distribution, wrapped
 
@@ -35,7 +36,7 @@ class VonMises(Formulas):
 
     @staticmethod
     def transform(y: Array) -> list[Array]:
-        return [np.cos(y, dtype=float), np.sin(y, dtype=float)]
+        return [derived(_cos, y), derived(_sin, y)]
 
     def prepare(self, tables: Floats) -> Floats:
         """The formulas take the mean's cosine c and sine s, the concentration, and its terms."""
@@ -98,6 +99,16 @@ class VonMises(Formulas):
         mean, kappa = parameters
         vectors = _bessel_terms(kappa)[1] * np.exp(1j * mean)
         return AngleLaw(distribution("vonmises", kappa, mean), vectors)
+
+
+def _cos(y: Floats) -> Floats:
+    """NumPy's tangent is up to ten times as quick as its cosine and sine."""
+    return 2 / (1 + np.tan(0.5 * y) ** 2) - 1
+
+
+def _sin(y: Floats) -> Floats:
+    t = np.tan(0.5 * y)
+    return 2 * t / (1 + t * t)
 
 
 def _bessel_terms(kappa: Floats) -> tuple[Floats, Floats, Floats]:

@@ -14,6 +14,7 @@ from ..kernels.memory import scratch, spread
 from ..kernels.vector_math import LANES
 from ..parameters import Parameter, checked
 from .base import Family, require_columns
+from .derived import derived
 from .laws import Law, ZeroLaw
 from .regression import Regression
 from .univariate import Univariate
@@ -26,7 +27,8 @@ class ZeroInflated(Family):
     one sees the zeros as missing.
     """
 
-    _kind: ClassVar[type[Univariate]]  # set in the subclasses that `of` makes
+    prefix = "zero-inflated"
+    inflates: ClassVar[type[Univariate]]  # set in the subclasses that `of` makes
     _inner: Univariate | Regression
 
     def __init__(self, family: Univariate | Regression, zero_mass: ArrayLike) -> None:
@@ -37,7 +39,7 @@ class ZeroInflated(Family):
         super().__init__(
             np.column_stack(np.broadcast_arrays(*family.table.T, mass)),
             [*family.entries, Parameter("zero_mass", "unit")],
-            name=f"zero-inflated {family.name}",
+            name=f"{self.prefix} {family.name}",
             takes=family.takes,
             n_encoded=family.n_encoded + 1,
             n_extra=family.n_extra,
@@ -63,8 +65,8 @@ class ZeroInflated(Family):
             raise ValueError(
                 f"{kind.__name__} cannot be zero-inflated. Use a family for one column of numbers."
             )
-        made: Any = type("ZeroInflated", (ZeroInflated,), {"_kind": kind})
-        made.name = f"zero-inflated {kind.name}"
+        made: Any = type("ZeroInflated", (ZeroInflated,), {"inflates": kind})
+        made.name = f"{ZeroInflated.prefix} {kind.name}"
         return made
 
     @classmethod
@@ -75,15 +77,9 @@ class ZeroInflated(Family):
         share = n_zeros / (len(column.values) - n_gaps)
         if share == 1:
             raise ValueError(f"{column.title} is always 0. Check that it is the right column.")
-        if cls._kind.discrete:
-            return ZeroInflated(cls._kind.pooled([column]), share / 2)
-        return ZeroInflated(cls._kind.pooled([_without_zeros(column)]), share)
-
-    @classmethod
-    def from_description(cls, description: dict[str, Any]) -> Family:
-        inner: Any = {key: value for key, value in description.items() if key != "zero_mass"}
-        inner = cls._kind.from_description(inner)
-        return ZeroInflated(inner, description["zero_mass"])
+        if cls.inflates.discrete:
+            return ZeroInflated(cls.inflates.pooled([column]), share / 2)
+        return ZeroInflated(cls.inflates.pooled([_without_zeros(column)]), share)
 
     def arguments(self) -> dict[str, Any]:
         return {**self.family.arguments(), "zero_mass": self.zero_mass.tolist()}
@@ -92,7 +88,7 @@ class ZeroInflated(Family):
         column, discrete = columns[0].numbers(), self._inner.discrete
         inner = self._inner.encode([column if discrete else _without_zeros(column)])
         y = inner[0] if discrete else column.values
-        return [np.where(np.isnan(y), np.float32("nan"), y == 0), *inner]
+        return [derived(_marked, y), *inner]
 
     def redraw(
         self, states: Integers, encoded: list[Array], rng: np.random.Generator
@@ -103,6 +99,9 @@ class ZeroInflated(Family):
 
     def data_terms(self, columns: Any) -> Floats:
         return self._inner.data_terms(columns[1:])  # a count's are 0 at a zero
+
+    def constant(self, columns: list[Array]) -> float:
+        return self._inner.constant(columns[1:])
 
     def tidied(self, table: Floats) -> Floats:
         return np.column_stack([self._inner.tidied(table[:, :-1]), table[:, -1]])
@@ -186,5 +185,13 @@ class ZeroInflated(Family):
         return [ZeroLaw(self.family._marginals(sizes)[0], self.zero_mass)]
 
 
+def _marked(y: Floats) -> Floats:
+    return (y == 0) + 0 * y
+
+
 def _without_zeros(column: Column) -> Column:
-    return replace(column, values=np.where(column.values == 0, np.nan, column.values))
+    return replace(column, values=derived(_unless_zero, column.values))
+
+
+def _unless_zero(y: Floats) -> Floats:
+    return np.where(y == 0, np.nan, y)

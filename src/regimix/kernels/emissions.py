@@ -36,6 +36,18 @@ def adding(formula: Formula, given: int, width: int, k: int) -> Callable[..., No
 
 
 @cache
+def replacing(formula: Formula, given: int, width: int) -> Callable[..., None]:
+    @kernel
+    def replace(values: Floats) -> None:
+        """Overwrite the first column by a formula of the values alone."""
+        for t in range(values.shape[1]):
+            y = column(lanes(values), t, given, width)
+            lanes(values)[0, t] = np.where(y[0] == y[0], formula(*y), 0.0)
+
+    return replace
+
+
+@cache
 def listing(formula: Formula, given: int, width: int, k: int, n_terms: int) -> Callable[..., None]:
     @kernel
     def evaluate(parameters: Floats, values: Floats, out: Floats) -> None:

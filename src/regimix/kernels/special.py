@@ -66,6 +66,18 @@ def shape_terms(a: Any) -> Any:
 
 
 @shared
+def factorial_excess(y: Any) -> Any:
+    """log(y!) - (y log(y) - y), for a count y."""
+    x = np.maximum(y, 1.0)
+    return np.where(y > 0, 0.5 * np.log(2 * np.pi * x) + stirling_near(1 / x)[0], 0.0)
+
+
+@shared
+def log_factorial(y: Any) -> Any:
+    return y * (np.log(np.maximum(y, 1.0)) - 1) + factorial_excess(y)
+
+
+@shared
 def log1p(x: Any, one_plus_x: Any) -> Any:
     """log(1 + x). The caller gives the sum too, in whatever form is accurate near x = -1."""
     return np.log(one_plus_x) + np.where(x * x < 0.01, x - (one_plus_x - 1), 0.0)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Floats, Integers
 from ..data import as_sizes
 from ..engines import Threads
-from ..families import Family
+from ..families import Family, family_from
 from ..families.independent import as_family
 from ..parameters import Parameter, checked, whole_number
 from . import ahead, chain, split_covariance
@@ -160,8 +160,7 @@ class HMM(HiddenChain, Model):
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> "HMM":
-        emission = description["emission"]
-        family = Family.named(emission["family"]).from_description(emission)
+        family = family_from(description["emission"])
         return cls(family, description["transition"], description["initial"])
 
 
