@@ -1,7 +1,6 @@
 """Write files whole or not at all."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -100,7 +99,7 @@ def _settle(draft: Path, target: Path) -> None:
 @contextmanager
 def _scratch(parent: Path, destination: str | os.PathLike[str]) -> Iterator[Path]:
     """A private folder on the destination's disk, from where a move is one step."""
-    scratch = parent / f".{secrets.token_hex(8)}.tmp"
+    scratch = parent / f".{os.urandom(8).hex()}.tmp"
     try:
         _in_use.add(scratch)
         scratch.mkdir(mode=0o700)

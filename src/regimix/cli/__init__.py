@@ -15,6 +15,7 @@ from .mixture import mixture
 from .mmpp import mmpp
 from .simulate import simulate
 from .spelling import respelled
+from .startup import with_library
 
 app = typer.Typer(
     add_completion=False,
@@ -54,8 +55,9 @@ def example() -> None:
     print(datasets.EARTHQUAKES.read_text(), end="")
 
 
-for _command in (hmm, mixture, image, mmpp, decode, forecast, simulate, example):
-    app.command()(_command)
+for _command in (hmm, mixture, image, mmpp, decode, forecast, simulate):
+    app.command()(with_library(_command))
+app.command()(example)
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -105,10 +106,7 @@ def fit_hmm(
     options.require_enough(series.n_observed, most)
     single_rows = block == 1 or len(series) == len(series.resumed)
 
-    fits, classified = {}, {}
-    smaller = None
-    for n_states in orders or [most]:
-        report = selection.reporting(progress, orders, n_states, "states")
+    def solve(n_states: int, smaller: Any, report: Progress) -> tuple[HMMFit, Any, Any]:
         given = initial, start, tied, fixed, covariance
         layout, constraints, unseen = (
             logit_structure.build(form, driving, n_states, *given)
@@ -129,16 +127,14 @@ def fit_hmm(
 
             climbed = on_card(likelihood)
         stages = Stages(climbed, constraints, request.rng, request.max_steps, report)
-        with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
-            likelihood.require_possible(constraints.project(layout.plain_point()[None])[0])
-            if start:
-                summit = stages.from_start(driven.start_point(layout, start))
-            else:
-                summit = stages.from_anywhere(driven.enlarged(smaller, layout))
-            top = summit.evaluation.permuted(layout.ordering(summit.evaluation.point))
-            classified[n_states] = climbed.best_path_loglik(top.point) if orders else 0.0
-        summit, smaller = replace(summit, evaluation=top), (layout, top.point)
-        fits[n_states] = request.conclude(
-            likelihood, constraints, summit, stages.met_tied_values, unseen
-        )
-    return announced(selection.choose(fits, classified, "states") if orders else fits[most])
+        likelihood.require_possible(constraints.project(layout.plain_point()[None])[0])
+        if start:
+            summit = stages.from_start(driven.start_point(layout, start))
+        else:
+            summit = stages.from_anywhere(driven.enlarged(smaller, layout))
+        top = summit.evaluation.permuted(layout.ordering(summit.evaluation.point))
+        summit = replace(summit, evaluation=top)
+        fit = request.conclude(likelihood, constraints, summit, stages.met_tied_values, unseen)
+        return fit, partial(climbed.best_path_loglik, top.point), (layout, top.point)
+
+    return announced(selection.best_of(orders, most, "states", progress, solve))

@@ -1,9 +1,10 @@
 """Choose among numbers of states or classes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from ..estimation.stages import Progress
@@ -22,6 +23,28 @@ def orders(given: Any, name: str) -> list[int] | None:
     if not 0 < len(listed) <= _MOST_ORDERS:
         raise ValueError(f"Give {name} from 1 to {_MOST_ORDERS} numbers, such as range(1, 5).")
     return sorted({whole_number(order, name) for order in listed})
+
+
+def best_of(
+    orders: list[int] | None,
+    most: int,
+    name: str,
+    progress: Progress | None,
+    solve: Callable[[int, Any, Progress], tuple[Result, Callable[[], float], Any]],
+) -> Result:
+    """Fit each of the `orders` and choose by BIC, or else fit only `most`.
+
+    `solve(order, smaller, report)` gives the fit, a way to find the log-likelihood of the data with
+    its likeliest labels, and a solution, which the next order gets as `smaller` to start from.
+    """
+    fits, classified, smaller = {}, {}, None
+    with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
+        for order in orders or [most]:
+            report = reporting(progress, orders, order, name)
+            fits[order], classify, smaller = solve(order, smaller, report)
+            if orders:
+                classified[order] = classify()
+    return choose(fits, classified, name) if orders else fits[most]
 
 
 def reporting(

@@ -7,13 +7,11 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from clevercsv import Detector
-
 from .bulk import read_clean
-from .header import TOP_ROWS, fold
+from .header import TOP_ROWS, Header
 from .numerals import evident_mark
 from .rows import END_NOTE, pick_columns
-from .source import Body, Request
+from .source import Body, Request, Row
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
 _SAMPLE_BYTES = 1 << 17  # no cell of a sample can then exceed the csv module's limit
@@ -36,7 +34,7 @@ class TextFile:
         if len(self._data) > _SAMPLE_BYTES and not self._lines[0].endswith(("\r", "\n")):
             raise ValueError("The first line is over 128 kB long. Save a table so wide as Parquet.")
         self._detected = separator is None
-        self._separator = separator or _detect_separator(self._lines, wanted)
+        self._separator = separator or _separator_of(self._lines, wanted)
         reader = _rows(self._lines, self._separator)
         found = [(row, reader.line_num) for row in islice(reader, TOP_ROWS)]
         self.top, self._line_counts = [row for row, _ in found], [count for _, count in found]
@@ -104,16 +102,22 @@ def _rows(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _detect_separator(lines: list[str], wanted: Sequence[str]) -> str:
-    """Go by the lines that have the names, since a long title or prose in a cell would mislead."""
-    patterns = [re.compile(rf"(?<!\w){re.escape(fold(name))}(?!\w)") for name in wanted]
-    named = [line for line in lines if all(pattern.search(fold(line)) for pattern in patterns)]
-    if named and list(map(fold, wanted)) == [fold(named[0])]:
-        return ";"  # the line is one name, even if that is "depth, m"
-    sample = lines[lines.index(named[0]) :] if named else lines
-    possible = [mark for mark in _SEPARATORS if mark in "".join(named or lines)]
-    dialect = Detector().detect("".join(sample[:TOP_ROWS]), delimiters=possible)
-    return (dialect and dialect.delimiter) or ","
+def _separator_of(lines: list[str], wanted: Sequence[str]) -> str:
+    """The mark by which a row has the names, and most of the rows below it have as many cells."""
+
+    def fit(mark: str) -> tuple[bool, int, bool]:
+        rows = list(islice(_rows(lines, mark), TOP_ROWS))
+        named = [n for n, row in enumerate(rows) if wanted and Header(row, n).has(wanted)]
+        header = rows[named[0]] if named else max(rows, key=_n_names, default=[])
+        n_alike = sum(len(row) == len(header) > 1 for row in rows)
+        # Commas lose a tie, since they also stand in names and numbers.
+        return bool(named), n_alike, n_alike > 0 and mark != ","
+
+    return max(_SEPARATORS, key=fit)
+
+
+def _n_names(row: Row) -> int:
+    return 1 if Header(row, 0).has_numerals() else sum(map(bool, row))
 
 
 def _data_end(data: bytes, separator: str, notes: list[str]) -> int:

@@ -4,13 +4,14 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import caching, event
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,16 +35,17 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     callee in another file, so the name that it files the result under holds a digest of the
     sources and of the closure.
     """
-    digest = hashlib.sha256(_kernel_sources())
-    for value in inspect.getclosurevars(function).nonlocals.values():
+    digest = _digest_of_kernels().copy()
+    for value in (cell.cell_contents for cell in function.__closure__ or ()):
         if callable(value):
             digest.update(Path(inspect.getfile(value)).read_bytes())
         digest.update(getattr(value, "__qualname__", repr(value)).encode())
     function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
-    try:
-        return numba.njit(function, nogil=True, cache=True, **_OPTIONS)
-    except RuntimeError:  # no writable folder for the cache
-        return numba.njit(function, nogil=True, **_OPTIONS)
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    compiled._compilation_chain_init_hook = lambda: None  # seeks other packages' extensions
+    with suppress(RuntimeError):  # no writable folder for the cache
+        compiled._cache = _Cache(function)
+    return compiled
 
 
 def portable(large: str, **private: str) -> Callable[..., Callable[..., None]]:
@@ -71,8 +73,17 @@ def portable(large: str, **private: str) -> Callable[..., Callable[..., None]]:
 
 
 @cache
-def _kernel_sources() -> bytes:
-    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+def _digest_of_kernels() -> Any:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources)))
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's own would first set up the whole compiler, which takes longer than most fits."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _Notice(event.Listener):  # type: ignore[misc]
