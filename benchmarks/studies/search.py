@@ -5,10 +5,15 @@ other seeds, and climbs from where four hmmlearn starts end.
 """
 
 import argparse
+import sys
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
+
+sys.path.append(str(Path(__file__).parents[1]))
+
 import peers
 import problems
 
