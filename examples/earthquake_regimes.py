@@ -1,10 +1,10 @@
-"""Draw docs/images/earthquakes.png: a century of major earthquakes, in three regimes."""
+"""Draw docs/images/earthquakes.png: a century of major earthquakes, in two regimes."""
 
 from pathlib import Path
 
 import regimix as rx
 
-fit = rx.fit_hmm(rx.datasets.earthquakes(), "poisson", states=3)
+fit = rx.fit_hmm(rx.datasets.earthquakes(), "poisson", states=2)
 ax = rx.plots.regimes(fit)
 ax.set(xlabel="", ylabel="earthquakes of magnitude 7+")
 for label, rate in zip(ax.get_legend().texts, fit.model.emission.rate, strict=True):

@@ -1,6 +1,6 @@
 """How often default 95% intervals hold the classes' true means, with and without a field effect.
 
-python examples/mixture_coverage.py [--runs 500] [--fields 200]
+python benchmarks/studies/mixture_coverage.py [--runs 500] [--fields 200]
 """
 
 import argparse

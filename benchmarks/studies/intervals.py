@@ -4,14 +4,18 @@ A fit that does not converge, or gives no interval, counts as a miss.
 """
 
 import argparse
+import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
-from cases import CASES, NAMES, model
 
 import regimix as rx
+
+sys.path.append(str(Path(__file__).parents[2] / "examples"))
+from cases import CASES, NAMES, model
 
 SHOWN = {**NAMES, "stationary[0]": "π1"}
 

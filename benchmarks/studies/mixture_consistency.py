@@ -2,7 +2,7 @@
 
 It still falls when field j has about j^(1/3) pixels, so that sizes grow without bound (section 4).
 
-python examples/mixture_consistency.py [--runs 100]
+python benchmarks/studies/mixture_consistency.py [--runs 100]
 """
 
 import argparse
