@@ -177,7 +177,9 @@ def commands():
     yield COMMANDS
     for name, command in found.items():
         yield f"## `regimix {name}`"
-        yield from (part for part in inspect.cleandoc(command.help).split("\n\n") if "\b" not in part)
+        yield from (
+            part for part in inspect.cleandoc(command.help).split("\n\n") if "\b" not in part
+        )
         if rows[name]:
             yield table(["Argument", "Meaning"], [row for row in rows[name] if row not in shared])
             flags = [re.search(r"--[\w-]+", row[0])[0] for row in rows[name] if row in shared]
