@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import subprocess
+import sys
 from functools import cache
 from itertools import product
 
@@ -176,3 +178,68 @@ def test_a_formula_in_a_file_cannot_run_code(code, form, tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="cannot hold"):
         fitted(transition=form.format(code))
     assert [path.name for path in tmp_path.iterdir()] == ["fit.json"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "words"),
+    [
+        ("(x + z) ** 1000", "over 200 terms"),
+        ("x ** 1_000_000_000", "whole number"),
+        ("bs(x, df=1000000000)", "over 200 terms"),
+        ("bs(x, None, None, 1000000000)", "over 200 terms"),
+        ("cr(x, df=100000 * 100000)", "plain numbers"),
+        ("poly(x, --1000000000)", "plain numbers"),
+        ("bs(x, df=150):bs(z, df=150)", "over 200 terms"),
+        ("poly(poly(x, 150, raw=True), 150, raw=True)", "stand alone"),
+        ("lag(x, 1000000000)", "up to 10,000"),
+        ("I(x + [1] * 100000000000)", "cannot hold"),
+        ("bs(x, knots=[1] * 100000000000)", "cannot hold"),
+        ("maximum(x, [[1], [2]])", "cannot hold"),
+        ("I(x == 'a' * 100000000000)", "arithmetic on a label"),
+        ("I(x == '%99999999999d' % 1)", "arithmetic on a label"),
+        ("I(where(x < 9, 9, None) ** 9999999999)", "cannot hold"),
+        ("I(x + square(square(9999999999 * 9999999999)))", "cannot hold"),
+    ],
+)
+def test_a_formula_in_a_file_cannot_exhaust_memory(formula, words, tmp_path):
+    fitted().save(path := tmp_path / "fit.json")
+    path.write_text(path.read_text().replace('"~ x"', json.dumps(formula)))
+    with pytest.raises(ValueError, match=words):
+        rx.load(path)
+
+
+@pytest.mark.parametrize(
+    ("formula", "words"),
+    [
+        ("C(x)", "500 levels"),
+        ("C(a):C(b):C(c):C(d)", "over 200 terms"),
+        ("I(label * 100000000000 == 'a')", "holds labels"),
+        ("C(x > 99)", "constant"),
+    ],
+)
+def test_nor_can_one_whose_size_depends_on_the_data(formula, words):
+    codes = np.random.default_rng(0).integers(150, size=(4, len(FRAME)))
+    data = FRAME.assign(label="a", **dict(zip("abcd", codes, strict=True)))
+    with pytest.raises(ValueError, match=words):
+        rx.fit_hmm(data.y, "normal", 2, data=data, formulas={"mean": formula})
+
+
+def test_nor_can_the_knots_in_a_file(tmp_path):
+    fitted(transition="~ bs(x, df=3)").save(path := tmp_path / "fit.json")
+    document = json.loads(path.read_text())
+    document["hmm"]["transition"]["design"]["states"]["bs(x, df=3)"]["knots"] *= 1000
+    path.write_text(json.dumps(document))
+    with pytest.raises(ValueError, match="knots"):
+        rx.load(path)
+
+
+@pytest.mark.parametrize("formula", ["z", "~z+x+z", " ~ lag(z,2) + x + lag(y) + lag(x, -1)"])
+def test_a_plain_sum_means_what_formulaic_makes_of_it(formula):
+    ours, theirs = (fitted(mean=text).params for text in (formula, formula + " + 1"))
+    pd.testing.assert_series_equal(ours, theirs)
+
+
+def test_a_plain_sum_does_not_load_formulaic():
+    fit = "rx.fit_hmm([1, 4, 2, 7], 'normal', 1, data={'x': [0, 1, 3, 2]}, formulas={'mean': 'x'})"
+    code = f"import sys, regimix as rx; {fit}; assert 'formulaic' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -8,6 +8,8 @@ _LEAST = 1e-8  # the share of a term's variation that must be its own; less is l
 
 
 def require_independent(design: Design) -> None:
+    if not design.varying:
+        raise ValueError(f'"{design.formula}" is constant in this data. Leave it out.')
     moments, terms = design.moments(design.centre), np.array(design.terms)
     size = np.sqrt(moments.diagonal())
     if (constant := size <= 1e-15 * abs(design.mean)).any():

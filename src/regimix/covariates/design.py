@@ -1,20 +1,21 @@
 """A formula, with all that it learnt from its first data, as plain values."""
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats
-from .syntax import MATHS, MOST_TERMS, Input, parsed
+from ..arrays import Flags, Floats
+from ..data import pieces
+from .expressions import MOST_TERMS, Input
+from .syntax import INTERCEPT, parsed, require_few
 
-INTERCEPT = "Intercept"
 _FAR = 3e6  # standard deviations
+_MOST_LEARNT = 10 * MOST_TERMS  # knots and the like
 
-Inputs = Mapping[Input, pd.Series]  # for the same rows, with nothing missing
+Inputs = Mapping[Input, Floats | pd.Series]  # for the same rows, with nothing missing
 
 
 class Variable(NamedTuple):
@@ -37,7 +38,7 @@ class UnseenLevelError(Exception):
 @dataclass(frozen=True, eq=False, repr=False)
 class Design:
     formula: str
-    terms: tuple[str, ...]  # the names of the matrix's columns
+    terms: tuple[str, ...]
     levels: dict[str, list[Any]]  # of each categorical factor
     states: dict[str, Any]  # of transforms such as `scale` and `bs`
     variables: dict[str, Variable]
@@ -58,14 +59,19 @@ class Design:
         return [one.lag for one in self.inputs if self.variables[one.name].column is not None]
 
     def bare_feedback(self) -> dict[int, Input] | None:
-        """The terms that are an observation itself, or None if any term is a function of one."""
+        """The `matrix` rows that are an observation itself; None if any is a function of one."""
         syntax = parsed(self.formula)
         fed = {one.term: one for one in self.inputs if self.variables[one.name].column is not None}
-        for term in syntax.formula:
-            read = {one for factor in term.factors for one in syntax.factors[factor.expr]}
-            if read & {*fed.values()} and str(term) not in fed.keys() & self.terms:
+        for term, factors in syntax.terms.items():
+            read = {one for factor in factors for one in syntax.factors[factor].inputs}
+            if read & {*fed.values()} and term not in fed.keys() & self.terms:
                 return None
-        return {n: fed[term] for n, term in enumerate(self.terms) if term in fed}
+        return {n: fed[term] for n, term in enumerate(self.varying) if term in fed}
+
+    @property
+    def varying(self) -> tuple[str, ...]:
+        """The terms that a `matrix` holds: all but the intercept."""
+        return self.terms[self.has_intercept :]
 
     @property
     def has_intercept(self) -> bool:
@@ -97,30 +103,44 @@ class Design:
     def learn(cls, formula: str, inputs: Inputs, observed: list[str]) -> tuple["Design", Floats]:
         """The design, and its matrix on these rows. Its terms are yet to be `measured`."""
         blank = cls(formula, (), {}, {}, {}, *[np.empty(0)] * 3)
-        matrix, spec = blank._evaluated(inputs)
-        states = spec.encoder_state.items()
-        levels = {name: _plain(kept["categories"]) for name, (_, kept) in states if kept}
-        labelled = {one.name for name in levels for one in parsed(formula).factors[name]}
+        matrix, terms, spec = blank._evaluated(inputs)
+        encoders, states = (spec.encoder_state, spec.transform_state) if spec else ({}, {})
+        levels = {name: _plain(kept["categories"]) for name, (_, kept) in encoders.items() if kept}
+        labelled = {one.name for name in levels for one in parsed(formula).factors[name].inputs}
         variables = {one.name: _variable(x, one.name in labelled) for one, x in inputs.items()}
         for name in variables.keys() & observed:
             variables[name] = variables[name]._replace(column=observed.index(name))
-        learnt = spec.column_names, levels, _plain(spec.transform_state), variables
-        return cls(formula, *learnt, blank.mean, blank.cov, blank.spread), matrix
+        learnt = {"terms": terms, "levels": levels, "states": _plain(states)}
+        return replace(blank, **learnt, variables=variables), matrix
 
-    def measured(self, matrix: Floats) -> "Design":
-        cov = np.cov(matrix - matrix[:, :1], bias=True)  # so that a constant's is exactly 0
-        bulk = np.diff(
-            np.quantile(matrix[:, :: matrix.shape[1] // 4096 + 1], [0.05, 0.95], axis=1), axis=0
-        )[0]
-        spread = np.where(bulk > 0, bulk / 3, matrix.std(axis=1))
-        return replace(self, mean=matrix.mean(axis=1), cov=np.atleast_2d(cov), spread=spread)
+    def measured(self, matrix: Floats, used: Flags) -> "Design":
+        """With the terms' moments in the `used` rows."""
+        first, n = matrix[:, [used.argmax()]], np.count_nonzero(used)
+
+        def parts(origin: Floats) -> Iterator[Floats]:
+            for rows in pieces(len(used)):
+                part = matrix[:, rows] - origin
+                yield part if used[rows].all() else part[:, used[rows]]
+
+        mean = first + sum(part.sum(axis=1, keepdims=True) for part in parts(first)) / n
+        cov = sum(part @ part.T for part in parts(mean)) / n  # a constant's is exactly 0
+        thinned = np.hstack([part[:, :: n // 4096 + 1] for part in parts(mean)])
+        low, high = np.quantile(thinned, [0.05, 0.95], axis=1)
+        spread = np.where(high > low, (high - low) / 3, np.sqrt(np.diagonal(cov)))
+        ones = np.ones(int(self.has_intercept))
+        return replace(
+            self,
+            mean=np.append(ones, mean),
+            cov=np.pad(cov, (len(ones), 0)),
+            spread=np.append(0 * ones, spread),
+        )
 
     def matrix(self, inputs: Inputs) -> Floats:
-        """(terms, rows)."""
-        matrix, spec = self._evaluated(inputs)
-        if spec.column_names != self.terms:
+        """(`varying` terms, rows). It may be a view of an input."""
+        matrix, terms, _ = self._evaluated(inputs)
+        if terms != self.terms:
             raise ValueError(
-                f'"{self.formula}" gives the terms {spec.column_names} here, but the model has '
+                f'"{self.formula}" gives the terms {terms} here, but the model has '
                 f"{self.terms}. Give each column the type that it was fitted with."
             )
         return matrix
@@ -138,7 +158,7 @@ class Design:
         if {one.name for one in parsed(formula).inputs} != variables.keys():
             raise ValueError(f'the variables are not those of "{formula}"')
         if (
-            not terms
+            not {*terms} - {INTERCEPT}
             or {mean.shape, spread.shape} != {(len(terms),)}
             or cov.shape != mean.shape * 2
         ):
@@ -150,67 +170,53 @@ class Design:
             raise ValueError(f'the levels and ranges of "{formula}" must be lists')
         if levels.keys() - parsed(formula).factors.keys():
             raise ValueError(f'the factors are not those of "{formula}"')
+        require_few(formula, max([len(terms), *map(len, levels.values())]))
+        if _count(states) > _MOST_LEARNT:
+            raise ValueError(f'"{formula}" has over {_MOST_LEARNT:,} knots')
         return cls(formula, terms, levels, states, variables, mean, cov, spread)
 
-    def _evaluated(self, inputs: Inputs) -> tuple[Floats, Any]:
-        from formulaic import ModelSpec
-        from formulaic.errors import FormulaicError
-        from formulaic.materializers import PandasMaterializer
+    def _evaluated(self, inputs: Inputs) -> tuple[Floats, tuple[str, ...], Any]:
+        """The `matrix`, the terms, and what formulaic learnt if it was needed."""
+        numbers = [x for x in inputs.values() if isinstance(x, np.ndarray)]
+        if parsed(self.formula).is_plain and len(numbers) == len(inputs) and not self.levels:
+            matrix = np.array(numbers) if len(numbers) > 1 else numbers[0][None]
+            return matrix, (INTERCEPT, *(one.term for one in inputs)), None
 
-        # Truth values may come back as 0 and 1, on which +, & and ~ would mean something else.
-        flags = {name for name, known in self.variables.items() if isinstance(known.typical, bool)}
-        inputs = {
-            one: x.astype(bool) if one.name in flags and x.isin([0, 1, False, True]).all() else x
-            for one, x in inputs.items()
+        from .evaluation import evaluated
+
+        typed = {
+            one: self._as_fitted(one, pd.Series(x, name=one.name)) for one, x in inputs.items()
         }
-        factors = {name for name, variable in self.variables.items() if variable.has_levels}
-        if bare := {one for one in inputs if one.name in factors and one.term in self.levels}:
-            inputs = {one: x.astype("category") if one in bare else x for one, x in inputs.items()}
-        frame = pd.DataFrame(
-            {one.name: inputs.get(Input(one.name), x) for one, x in inputs.items()}
-        )
-
-        def lag(column: pd.Series, steps: int = 1) -> pd.Series:
-            return inputs[Input(column.name, steps)]
-
-        materializer = PandasMaterializer(frame, MATHS | {"C": _factor, "lag": lag})
-        spec = ModelSpec(
-            formula=parsed(self.formula).formula,
-            output="numpy",
-            na_action="ignore",
-            transform_state=_restored(self.states),
-            encoder_state={f: (None, {"categories": known}) for f, known in self.levels.items()},
-        )
-        try:
-            with warnings.catch_warnings(action="ignore"):  # each has an error of ours
-                found = materializer.get_model_matrix(spec)
-                matrix = np.array(np.asarray(found).T, dtype=float, order="C")
-        except (FormulaicError, TypeError, ValueError) as error:
-            raise ValueError(
-                f'The formula "{self.formula}" failed on this data: {error} Check the formula, '
-                "and the types of its columns."
-            ) from None
-        for factor, known in self.levels.items():
-            values = pd.Series(np.asarray(materializer.factor_cache[factor].values))
+        found, factors = evaluated(self.formula, typed, self.levels, self.states)
+        for name, known in self.levels.items():
+            values = pd.Series(np.asarray(factors[name]))
             if not (seen := values.isin(known)).all():
-                raise UnseenLevelError(factor, int(seen.argmin()), values[seen.argmin()])
-        return matrix, found.model_spec
+                raise UnseenLevelError(name, int(seen.argmin()), values[seen.argmin()])
+        terms = found.model_spec.column_names
+        varying = np.asarray(found)[:, terms[:1] == (INTERCEPT,) :]
+        return np.array(varying.T, dtype=float, order="C"), terms, found.model_spec
+
+    def _as_fitted(self, one: Input, x: pd.Series) -> pd.Series:
+        """Truth values may come back as 0 and 1, on which +, & and ~ would mean something else."""
+        if (known := self.variables.get(one.name)) is None:
+            return x
+        if isinstance(known.typical, bool) and x.isin([0, 1, False, True]).all():
+            x = x.astype(bool)
+        return x.astype("category") if known.has_levels and one.term in self.levels else x
 
 
-def _factor(values: Any, *arguments: Any, **options: Any) -> Any:
-    """formulaic's C, with levels such as 2 rather than 2.0."""
-    from formulaic.transforms import C
-
-    whole = values.dtype.kind == "f" and (values % 1 == 0).all()
-    return C(values.astype(int) if whole else values, *arguments, **options)
-
-
-def _variable(x: pd.Series, is_factor: bool) -> Variable:
-    if x.dtype.kind not in "iuf" or (is_factor and x.nunique() <= MOST_TERMS):
-        counts = x.value_counts(sort=False)
+def _variable(x: Floats | pd.Series, is_factor: bool) -> Variable:
+    if x.dtype.kind != "f" or (is_factor and len(pd.unique(x)) <= MOST_TERMS):
+        counts = pd.Series(x).value_counts(sort=False)
         return Variable(_plain(counts.idxmax()), _plain(pd.Categorical(x).categories), True)
-    low, median, high = np.quantile(x.to_numpy(float), [0, 0.5, 1], method="lower").tolist()
-    return Variable(median, [low, high], False)
+    median = np.partition(x, middle := (len(x) - 1) // 2)[middle]
+    return Variable(float(median), [float(x.min()), float(x.max())], False)
+
+
+def _count(state: Any) -> int:
+    """Of the numbers in it."""
+    parts = list(state.values()) if isinstance(state, dict) else state
+    return sum(map(_count, parts)) if isinstance(parts, list) else 1
 
 
 def _plain(value: Any) -> Any:
@@ -220,10 +226,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(part) for part in value]
     return value.tolist() if hasattr(value, "tolist") else value
-
-
-def _restored(state: Any) -> Any:
-    """Transforms keep arrays, and `poly` keeps dicts by degree."""
-    if isinstance(state, dict):
-        return {int(key) if key.isdecimal() else key: _restored(x) for key, x in state.items()}
-    return np.array(state) if isinstance(state, list) else state

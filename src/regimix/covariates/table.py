@@ -1,21 +1,26 @@
 """The user's covariates, row by row."""
 
+import operator
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Flags, Floats, Integers
+from ..arrays import Array, Flags, Floats, Integers
 from ..data import Column, as_columns, suggestion
 from .collinearity import require_independent
 from .design import Design, Inputs, UnseenLevelError
-from .syntax import MOST_TERMS, Input, parsed
+from .expressions import MOST_TERMS, Input
+from .syntax import parsed, require_few
 
 _BARE_PI = re.compile(r"(?<=[^\w.])(?<!lag\()pi\b")  # within a function
+_COPIED = 1 << 20  # a fit refers to a longer column, as it does to long observations
+
+Rows = Integers | slice
 
 
 @dataclass(frozen=True)
@@ -57,47 +62,35 @@ class Covariates:
 
     def learn(self, formula: str, used: Flags, observed: list[str]) -> tuple[Design, Floats]:
         """A new design, checked on the rows that are `used`, and its `matrix`."""
-        inputs, rows = self._complete(parsed(formula).inputs, np.arange(len(self)))
-        if not used[rows].any():
+        inputs, known = self._complete(parsed(formula).inputs, slice(None))
+        if not (used := used & known).any():
             raise ValueError(f'No row has all that "{formula}" needs. Check its columns and lags.')
-        for name, values in ((one.name, x) for one, x in inputs.items()):
-            if values.dtype.kind == "O" and (count := values.nunique()) > MOST_TERMS:
-                raise ValueError(
-                    f'Column "{name}" has {count:,} different labels, and the limit is '
-                    f"{MOST_TERMS}. If it holds numbers, convert it."
-                )
         design, matrix = Design.learn(formula, inputs, observed)
-        if len(design.terms) > MOST_TERMS:
-            raise ValueError(
-                f'"{formula}" has over {MOST_TERMS} terms. Use fewer, or fewer levels.'
-            )
-        self._require_finite(design, matrix, rows)
-        design = design.measured(matrix if used[rows].all() else matrix[:, used[rows]])
-        require_independent(design)
-        return design, _spread(matrix, rows, len(self))
+        require_few(formula, len(design.terms))
+        matrix = self._checked(design, matrix, known, slice(None))
+        require_independent(design := design.measured(matrix, used))
+        return design, matrix
 
-    def matrix(self, design: Design, rows: Integers | None = None) -> Floats:
-        """(terms, rows), with NaN throughout a row that lacks an input."""
-        rows = np.arange(len(self)) if rows is None else rows
+    def matrix(self, design: Design, rows: Rows = slice(None)) -> Floats:
+        """As `Design.matrix`, with NaN throughout a row that lacks an input."""
         numeric = [name for name, variable in design.variables.items() if not variable.has_levels]
         typed = replace(
             self, columns=self.columns | {n: self.columns[n].numbers() for n in numeric}
         )
-        inputs, kept = typed._complete(design.inputs, rows)
+        inputs, known = typed._complete(design.inputs, rows)
         try:
-            matrix = design.matrix(inputs) if len(kept) else np.empty((len(design.terms), 0))
+            matrix = design.matrix(inputs) if known.any() else np.empty((len(design.varying), 0))
         except UnseenLevelError as error:
             factor, position, value = error.args
             raise ValueError(
-                f'{factor} is "{value}" in {self.place(rows[kept[position]])}, but the model knows '
-                f"only the levels {design.levels[factor][:20]}. Correct it, or fit the model again."
+                f'{factor} is "{value}" in {self._place_among(rows, known, position)}, but the '
+                f"model knows only the levels {design.levels[factor][:20]}. Correct it, or fit the "
+                "model again."
             ) from None
-        self._require_finite(design, matrix, rows[kept])
-        return _spread(matrix, kept, len(rows))
+        return self._checked(design, matrix, known, rows)
 
-    def lacks(self, one: Input, rows: Integers) -> Flags:
-        origins = self._origins(one.lag, rows)
-        return (origins < 0) | pd.isna(self.columns[one.name].values[origins])
+    def lacks(self, one: Input, rows: Rows) -> Flags:
+        return pd.isna(self._lagged(one)[rows])
 
     def require(self, design: Design, needed: Flags) -> None:
         """Refuse a gap in a `needed` row, unless it is one that lagging leaves."""
@@ -118,7 +111,12 @@ class Covariates:
         """(sequences, count): the rows at each one's last steps, or -1 where there is none."""
         assert self.bounds is not None
         ours = self.bounds[1:, None] - count + np.arange(count)
-        return self._rows_at(ours, ours >= self.bounds[:-1, None])
+        inside = ours >= self.bounds[:-1, None]
+        if self.slots is not None:
+            rows = np.full(self.bounds[-1], -1)
+            rows[self.slots] = np.arange(len(self))
+            ours = rows[ours * inside]
+        return np.where(inside, ours, -1)
 
     def place(self, row: int) -> str:
         return next(iter(self.columns.values())).place(int(row))
@@ -130,35 +128,48 @@ class Covariates:
         steps = np.arange(self.bounds[-1]) - self.bounds[:-1].repeat(np.diff(self.bounds))
         return steps if self.slots is None else steps[self.slots]
 
-    def _origins(self, lag: int, rows: Integers) -> Integers:
-        """The rows that lie `lag` steps before `rows`, or -1 where there is none."""
-        if not lag or self.bounds is None:
-            return rows
-        ours = rows if self.slots is None else self.slots[rows]
-        sequence, wanted = self.bounds.searchsorted(ours, "right"), ours - lag
-        inside = (self.bounds[sequence - 1] <= wanted) & (wanted < self.bounds[sequence])
-        return self._rows_at(wanted, inside)
-
-    def _rows_at(self, steps: Integers, inside: Flags) -> Integers:
+    def _lagged(self, one: Input) -> Array:
+        """With NaN where the lag leaves the sequence, or reaches a skipped step."""
+        values = self.columns[one.name].values
+        if not one.lag or self.bounds is None:
+            return values
+        ours = values.astype(float if values.dtype.kind in "iuf" else object, copy=False)
         if self.slots is not None:
-            rows = np.full(self.slots.max() + 1, -1)
-            rows[self.slots] = np.arange(len(self))
-            steps = rows[steps * inside]
-        return np.where(inside, steps, -1)
-
-    def _complete(self, wanted: list[Input], rows: Integers) -> tuple[Inputs, Integers]:
-        """The inputs at those of `rows` that have them all, and those rows' positions."""
-        kept = np.flatnonzero(~np.any([self.lacks(one, rows) for one in wanted], axis=0))
-        origins = {one: self._origins(one.lag, rows[kept]) for one in wanted}
-        return {one: _typed(self.columns[one.name], at) for one, at in origins.items()}, kept
-
-    def _require_finite(self, design: Design, matrix: Floats, rows: Integers) -> None:
-        if not np.isfinite(matrix).all():
-            row, term = np.argwhere(~np.isfinite(matrix.T))[0]
-            raise ValueError(
-                f"{design.terms[term]} is {matrix[term, row]} in {self.place(rows[row])}, but the "
-                f'terms of "{design.formula}" must be finite. Correct the row or the formula.'
+            ours = np.full(self.bounds[-1], np.nan, ours.dtype)
+            ours[self.slots] = values
+        moved = np.roll(ours, one.lag)
+        for k in range(min(abs(one.lag), np.diff(self.bounds).max())):
+            moved.put(
+                self.bounds[:-1] + k if one.lag > 0 else self.bounds[1:] - 1 - k, np.nan, "clip"
             )
+        return moved if self.slots is None else moved[self.slots]
+
+    def _complete(self, wanted: list[Input], rows: Rows) -> tuple[Inputs, Flags]:
+        """The inputs at those of `rows` that have them all, and which rows those are."""
+        values = {one: self._lagged(one)[rows] for one in wanted}
+        known = ~reduce(operator.or_, map(pd.isna, values.values()))
+        run = slice(first := known.argmax(), first + np.count_nonzero(known))
+        kept = run if known[run].all() else known  # a slice spares a copy
+        return {one: _typed(self.columns[one.name], x[kept]) for one, x in values.items()}, known
+
+    def _checked(self, design: Design, matrix: Floats, known: Flags, rows: Rows) -> Floats:
+        """The `matrix` of the `known` rows, laid out among all of them."""
+        if not np.isfinite(matrix).all():
+            position, term = np.argwhere(~np.isfinite(matrix.T))[0]
+            raise ValueError(
+                f"{design.varying[term]} is {matrix[term, position]} in "
+                f"{self._place_among(rows, known, position)}, but the terms of "
+                f'"{design.formula}" must be finite. Correct the row or the formula.'
+            )
+        if known.all():
+            return matrix
+        whole = np.full((len(matrix), len(known)), np.nan)
+        for target, term in zip(whole, matrix, strict=True):
+            target[known] = term
+        return whole
+
+    def _place_among(self, rows: Rows, known: Flags, position: int) -> str:
+        return self.place(np.arange(len(self))[rows][known][position])
 
 
 def names_in(data: Any) -> dict[str, Any]:
@@ -179,7 +190,8 @@ def column_of(values: Any, name: str) -> Column:
             f'Column "{name}" holds {column.values.dtype}, but a covariate must hold numbers or '
             "labels. Make a column such as the month, or the days since the start."
         )
-    return replace(column, name=name, values=column.values.copy())
+    is_short = len(column.values) <= _COPIED
+    return replace(column, name=name, values=np.array(column.values, copy=is_short or None))
 
 
 def _require_aligned(column: Column, first: Column) -> None:
@@ -204,17 +216,16 @@ def _require_same(column: Column, observed: Column) -> None:
         )
 
 
-def _typed(column: Column, rows: Integers) -> pd.Series:
+def _typed(column: Column, values: Array) -> Floats | pd.Series:
     """Whole numbers become floats, whose powers cannot wrap around."""
-    values = pd.Series(column.values[rows], name=column.name).infer_objects()
+    if values.dtype.kind in "iuf" and not len(column.ranking):
+        return values.astype(float, copy=False)
+    labels = pd.Series(values).infer_objects()
     if len(column.ranking):
-        return values.astype(pd.CategoricalDtype(column.ranking)).cat.remove_unused_categories()
-    return values.astype(float) if values.dtype.kind in "iuf" else values
-
-
-def _spread(matrix: Floats, kept: Integers, n_rows: int) -> Floats:
-    if len(kept) == n_rows:
-        return matrix
-    whole = np.full((len(matrix), n_rows), np.nan)
-    whole[:, kept] = matrix
-    return whole
+        labels = labels.astype(pd.CategoricalDtype(column.ranking)).cat.remove_unused_categories()
+    if labels.dtype.kind == "O" and (count := labels.nunique()) > MOST_TERMS:
+        raise ValueError(
+            f"{column.title} has {count:,} different labels, and the limit is {MOST_TERMS}. "
+            "If it holds numbers, convert it."
+        )
+    return labels.to_numpy(float) if labels.dtype.kind in "iuf" else labels

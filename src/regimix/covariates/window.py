@@ -92,7 +92,7 @@ class Window:
                     f'"{design.formula}" needs {one} for {grid.place(row)}, but it is missing. '
                     + remedy
                 )
-        return grid.matrix(design, rows).reshape(len(design.terms), len(self), last - first)
+        return grid.matrix(design, rows).reshape(len(design.varying), len(self), last - first)
 
     def stepwise(self, design: Design, steps: int) -> Callable[[int], Floats]:
         """Gives a step's `terms` as the observations arrive. It is quick if they are bare lags."""

@@ -42,7 +42,7 @@ class Regression(Family):
 
     def __init__(self, base: Formulas, formulas: Mapping[str, Design], table: Floats) -> None:
         designs = {design.formula: design for design in formulas.values()}
-        counts = [len(design.terms) - design.has_intercept for design in designs.values()]
+        counts = [len(design.varying) for design in designs.values()]
         firsts = dict(zip(designs, np.cumsum([0, *counts]).tolist(), strict=False))
         entries, owner, source, used = [], [], [], []
         for m, entry in enumerate(base.entries):
@@ -150,10 +150,7 @@ class Regression(Family):
         own, terms = encoded[: -self._n_terms], iter(encoded[-self._n_terms :])
         sizes = self.base.sizes_in(own)
         for formula, design in self._designs.items():
-            columns = [next(terms) for _ in design.terms[design.has_intercept :]]
-            sizes[formula] = np.column_stack(
-                [np.ones(len(own[0]))] * design.has_intercept + columns
-            )
+            sizes[formula] = np.column_stack([next(terms) for _ in design.varying])
         return sizes
 
     def redraw(
@@ -230,8 +227,7 @@ class Regression(Family):
     def _terms(self, sizes: Sizes) -> list[Floats]:
         if absent := self._designs.keys() - sizes.keys():
             raise ValueError(f'The formula "{min(absent)}" needs its covariates, as `data=`.')
-        each = (np.moveaxis(sizes[f], -1, 0)[d.has_intercept :] for f, d in self._designs.items())
-        return [column for columns in each for column in columns]
+        return [sizes[f][..., n] for f, d in self._designs.items() for n in range(len(d.varying))]
 
     def _natural(self, products: Floats) -> Floats:
         """The base family's parameters, from each coefficient times its term."""

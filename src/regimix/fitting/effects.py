@@ -96,7 +96,7 @@ class _Curves:
     def __call__(self, points: Floats) -> Floats:
         split, curves = self.split(points), []
         if self.driving:
-            drivers = self.terms[self.driving.formula][self.driving.has_intercept :]
+            drivers = self.terms[self.driving.formula]
             matrices = self.model.moves.matrices(split[0], drivers)
             shares = chain.shares(matrices.reshape(-1, *matrices.shape[2:]))
             curves += [x.reshape(*matrices.shape[:2], -1) for x in (matrices, shares)]

@@ -128,7 +128,7 @@ def _row_by_row(
     driving = window.stepwise(design, max(n - 1, 1)) if design else None
     for t in range(n):
         if t:
-            drivers: Any = driving(t - 1)[design.has_intercept :] if driving and design else []
+            drivers: Any = driving(t - 1) if driving else []
             law = model.matrices(drivers)[:, path[t - 1]]
         path[t : t + 1] = _drawn(law, rng)
         own = {name: x[t : t + 1] for name, x in sizes.items()}
@@ -142,7 +142,7 @@ def _row_by_row(
 def _drivers(model: "HiddenChain", window: Window, first: int, last: int) -> Floats:
     if (design := model.driving) is None:
         return np.empty((0, len(window), last - first))
-    return window.terms(design, first, last)[design.has_intercept :]
+    return window.terms(design, first, last)
 
 
 def _emitting(model: "HiddenChain", window: Window, first: int, last: int) -> dict[str, Floats]:

@@ -122,7 +122,7 @@ class Stream:
         if (design := self.model.driving) is None:
             return np.empty((0, 1))
         step = -(self._log_filtered is not None)
-        return window.terms(design, step, step + 1, strict=False)[design.has_intercept :, 0]
+        return window.terms(design, step, step + 1, strict=False)[:, 0]
 
     def _columns(self, value: Any, trials: Any, exposure: Any) -> list[Column]:
         trials = self._sizes.get("trials") if trials is None else trials

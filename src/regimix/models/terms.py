@@ -109,7 +109,7 @@ def at_one_step(
 
 def _drivers(series: Series, design: Design, matrix: Floats) -> tuple[list[Floats], int]:
     """The terms for the move out of each of our rows, and how many moves borrow earlier ones."""
-    columns = [series.laid_out(x) for x in matrix[design.has_intercept :]]
+    columns = [series.laid_out(x) for x in matrix]
     if not (unknown := np.isnan(columns[0])).any():
         return columns, 0
     sequence = np.arange(len(series.bounds) - 1).repeat(np.diff(series.bounds))
@@ -123,7 +123,7 @@ def _drivers(series: Series, design: Design, matrix: Floats) -> tuple[list[Float
 
 def _blanked(matrix: Floats, empty: Flags) -> Floats:
     """A row that shows nothing must not count as observed for its terms."""
-    return np.where(empty, np.nan, matrix) if empty.any() else matrix
+    return np.where(empty, np.nan, matrix) if pd.notna(matrix[0, empty]).any() else matrix
 
 
 def _without(column: Column, rows: Flags, sizes: dict[str, Floats]) -> Column:
