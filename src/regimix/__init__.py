@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from .models.mmpp import MMPP
     from .stored import scan
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "HMM",
     "MMPP",

@@ -15,23 +15,25 @@ from ..stored.table import Table
 from .labels import as_text
 from .source import Body, Request, for_arrow
 
-_Opened = tuple[Sequence[str], Callable[[int], pd.Series]]  # names, and the column at a position
+# The names, and a way to read the columns at some positions.
+_Opened = tuple[Sequence[str], Callable[[list[int]], list[pd.Series]]]
 
 
 class Arrays:
     def __init__(self, data: bytes | Path, wanted: Sequence[str]) -> None:
         if isinstance(data, Path):
-            self._form, (names, self._column) = "stored", _folder(data, wanted)
+            self._form, (names, self._columns) = "stored", _folder(data, wanted)
         else:
             is_parquet = data.startswith(b"PAR1")
             self._form = "Parquet" if is_parquet else ".npy"
             with self._readable():
-                names, self._column = _parquet(data) if is_parquet else _npy(data, wanted)
+                names, self._columns = _parquet(data) if is_parquet else _npy(data, wanted)
         self.top = [list(names)]
 
     def read(self, request: Request) -> Body:
         with self._readable():
-            return Body([_cells(self._column(i), i in request.numbers) for i in request.positions])
+            columns = zip(request.positions, self._columns(request.positions), strict=True)
+            return Body([_cells(column, i in request.numbers) for i, column in columns])
 
     @contextmanager
     def _readable(self) -> Iterator[None]:
@@ -56,10 +58,10 @@ def column_names(table: Table, wanted: Sequence[str]) -> list[str]:
 def _folder(path: Path, wanted: Sequence[str]) -> _Opened:
     table = scan(path)
 
-    def column(position: int) -> pd.Series:
-        return pd.Series(table[table.names[position]].read(slice(None)))
+    def columns(positions: list[int]) -> list[pd.Series]:
+        return [pd.Series(table[table.names[i]].read(slice(None))) for i in positions]
 
-    return column_names(table, wanted), column
+    return column_names(table, wanted), columns
 
 
 def _parquet(data: bytes) -> _Opened:
@@ -71,16 +73,18 @@ def _parquet(data: bytes) -> _Opened:
     names = [name for name in schema.names if not name.startswith("__index_level_")]
     names += _described(schema)
 
-    def column(position: int) -> pd.Series:
-        name = names[position]
-        stored = name in schema.names
-        columns = [name] if stored else schema.names[:1]
-        frame = pd.read_parquet(pa.BufferReader(buffer), columns=columns)
-        if stored and name not in indexes:
-            return frame.iloc[:, 0]
-        return frame.index.get_level_values(name).to_series()
+    def columns(positions: list[int]) -> list[pd.Series]:
+        wanted = [names[i] for i in positions]
+        stored = [name for name in dict.fromkeys(wanted) if name in schema.names]
+        frame = pd.read_parquet(pa.BufferReader(buffer), columns=stored or schema.names[:1])
+        return [
+            frame.iloc[:, [n for n in stored if n not in indexes].index(name)]
+            if name in stored and name not in indexes
+            else frame.index.get_level_values(name).to_series()
+            for name in wanted
+        ]
 
-    return names, column
+    return names, columns
 
 
 def _npy(data: bytes, wanted: Sequence[str]) -> _Opened:
@@ -89,9 +93,9 @@ def _npy(data: bytes, wanted: Sequence[str]) -> _Opened:
     if array.ndim not in (1, 2):
         raise ValueError(f"its shape is {array.shape}, not rows by columns")
     if fields := array.dtype.names:
-        return fields, lambda position: pd.Series(array[fields[position]])
+        return fields, lambda positions: [pd.Series(array[fields[i]]) for i in positions]
     table = array[:, None] if array.ndim == 1 else array
-    return _numbered(table.shape[1], wanted), lambda position: pd.Series(table[:, position])
+    return _numbered(table.shape[1], wanted), lambda at: [pd.Series(table[:, i]) for i in at]
 
 
 def _numbered(width: int, wanted: Sequence[str]) -> list[str]:

@@ -1,67 +1,94 @@
 """Read clean delimited text at once, with Arrow. Anything else is left to `rows`."""
 
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
+from numpy.typing import NDArray
 
-from .numerals import COMMA_NOTE
-from .source import Request, for_arrow
+from .numerals import COMMA_NOTE, MISSING, marker_notes
+from .source import TEXT, Request, Row, for_arrow, has_empty
+
+_BLOCK = 1 << 20  # bytes that Arrow gives a thread at a time
 
 
 def read_clean(
-    body: memoryview, separator: str, request: Request, mark: str | None, has_quotes: bool
+    body: memoryview,
+    separator: str,
+    request: Request,
+    mark: str | None,
+    first: Sequence[Row],
+    has_quotes: bool,
 ) -> list[pa.ChunkedArray]:
-    """Give the columns, or none if the rows need checking one by one."""
-    columns = _parse(for_arrow(body), separator, request, mark)
-    # Arrow counts the cells of each row, but lets empty rows and stray quotation marks pass.
-    in_doubt = has_quotes or all(map(_has_gaps, columns))
-    if in_doubt and not _is_rectangular(bytes(body), len(request.header.names), separator):
+    """Give the columns, or none if the rows need checking one by one.
+
+    Numbers come as floats if all are plainly written with `mark`, and their gaps as usual or as
+    in the `first` rows. Otherwise they come as text.
+    """
+    names, text = request.header.names, for_arrow(body)
+    seen = {names[i]: [row[i] for row in first if i < len(row)] for i in request.numbers}
+    gaps = {cell for cells in seen.values() for cell in cells if cell.lower() in MISSING}
+    floats = _parse(text, separator, request, mark, gaps) if mark and seen else []
+    if not (columns := floats or _parse(text, separator, request)):
         return []
+    # Arrow counts the cells of each row, but lets empty rows and stray quotation marks pass.
+    codes = np.frombuffer(text, np.uint8)
+    if has_quotes and _has_stray_quotes(codes, len(columns[0])):
+        return []
+    if all(map(has_empty, columns)) and _has_empty_row(codes, len(names)):
+        return []
+    if floats and mark == "," and not request.decimal:
+        request.notes.append(COMMA_NOTE)
+    if floats and gaps:
+        request.notes.extend(marker_notes(seen, request.missing))
     return columns
 
 
 def _parse(
-    body: pa.Buffer, separator: str, request: Request, mark: str | None
+    text: pa.Buffer,
+    separator: str,
+    request: Request,
+    mark: str | None = None,
+    gaps: Collection[str] = (),
 ) -> list[pa.ChunkedArray]:
-    """Give the numbers as floats if all are plainly written with `mark`, and else as text."""
+    """With no decimal `mark`, numbers stay text."""
     names = [str(i) for i in range(len(request.header.names))]
-    text = {names[i]: pa.string() for i in request.positions}
-    floats = text | {names[i]: pa.float64() for i in request.numbers}
-    for types in [floats, text] if mark else [text]:
-        with suppress(pa.ArrowInvalid):
-            table = arrow_csv.read_csv(
-                pa.BufferReader(body),
-                arrow_csv.ReadOptions(column_names=names),
-                arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-                arrow_csv.ConvertOptions(
-                    column_types=types,
-                    include_columns=list(text),
-                    null_values=["", "NA", *request.missing],
-                    decimal_point=mark or ".",
-                ),
-            )
-            if types is floats and mark == "," and not request.decimal:
-                request.notes.append(COMMA_NOTE)
-            return [table[names[i]] for i in request.positions]
+    floats = request.numbers if mark else ()
+    types = {names[i]: pa.float64() if i in floats else TEXT for i in request.positions}
+    with suppress(pa.ArrowInvalid):
+        table = arrow_csv.read_csv(
+            pa.BufferReader(text),
+            arrow_csv.ReadOptions(use_threads=len(text) > _BLOCK, column_names=names),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                check_utf8=False,  # it was decoded before
+                column_types=types,
+                include_columns=list(types),
+                null_values=["", "NA", *request.missing, *gaps],
+                decimal_point=mark or ".",
+            ),
+        )
+        return [table[names[i]] for i in request.positions]
     return []
 
 
-def _has_gaps(column: pa.ChunkedArray) -> bool:
-    return column.null_count or (column.type == pa.string() and pc.index(column, "").as_py() >= 0)
+def _has_stray_quotes(codes: NDArray[np.uint8], n_rows: int) -> bool:
+    """One that is left open joins two lines, or else leaves the count odd."""
+    n_lines, n_quotes, n_spaced = 1, 0, 0
+    for start in range(0, len(codes), _BLOCK):
+        block = codes[start : start + _BLOCK + 1]
+        quotes = block[1:] == ord('"')
+        n_lines += np.count_nonzero(block[:-1] == ord("\n"))
+        n_quotes += np.count_nonzero(quotes)
+        n_spaced += np.count_nonzero(quotes & (block[:-1] == ord(" ")))
+    return bool(n_lines != n_rows or (n_quotes + (codes[0] == ord('"'))) % 2 or n_spaced)
 
 
-def _is_rectangular(body: bytes, width: int, separator: str) -> bool:
-    """Whether, without its values, the body is one row repeated, and no row lacks them all."""
-    line_end = b"\r\n" if b"\r" in body else b"\n"
-    empty_row = separator.encode() * (width - 1) + line_end
-    skeleton = body.translate(None, bytes(set(range(256)) - set(f'{separator}"\r\n'.encode())))
-    skeleton += b"" if body.endswith(line_end) else line_end
-    if b'"' in skeleton and b' "' not in body:
-        skeleton = skeleton.replace(b'""', b"").replace(f'"{separator}"'.encode(), b"")
-    return (
-        skeleton == empty_row * (len(skeleton) // len(empty_row))
-        and not body.startswith(empty_row)
-        and b"\n" + empty_row not in body
-    )
+def _has_empty_row(codes: NDArray[np.uint8], width: int) -> bool:
+    """Every row has its separators, so an empty one is known by its length."""
+    if (ends := np.flatnonzero(codes == ord("\n"))).size == 0:
+        return True  # or else the lines end otherwise
+    lengths = np.diff(ends, prepend=-1) - (codes[ends - 1] == ord("\r"))
+    return bool(lengths.min() <= width)

@@ -8,29 +8,28 @@ import pandas as pd
 
 from .header import TOP_ROWS
 from .numerals import MISSING
-from .source import Body, Row
+from .source import TEXT, Body, Row
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|mean|average):?", re.I)
 _FIGURE = re.compile(r"[+-]?[.,]?\d")  # how a number, date or time begins
 
 
 def check_ends(frame: pd.DataFrame, body: Body, asked: Collection[int], notes: list[str]) -> None:
-    first, last = (
-        [[cell.strip() for cell in row] for row in rows if any(row)]
-        for rows in (body.first_rows, body.last_rows)
-    )
+    first, last = (list(filter(any, rows)) for rows in (body.first_rows, body.last_rows))
     if not first or not last:
         return
     for cell in map(str.strip, body.last_rows[-1]):
-        if _TOTAL.fullmatch(cell) and not any(cell in row for row in first[:-1] + last[:-1]):
+        if _TOTAL.fullmatch(cell) and all(
+            cell not in map(str.strip, row) for row in first[:-1] + last[:-1]
+        ):
             return _check_total(frame, cell, notes)
     for which, row, others in ("first", first[0], first[1:]), ("last", last[-1], last[:-1]):
-        if _is_remark(row, others, asked):
+        if _is_remark(row := [cell.strip() for cell in row], others, asked):
             found = f'The {which} row ("{", ".join(row):.60}") has text where others have numbers'
             if any(cell for position, cell in enumerate(row) if position in asked):
                 raise ValueError(f"{found}. Delete it if it holds units or a remark.")
             notes.append(f"{found}, and was read as missing. Delete it if it is not data.")
-    if frame.select_dtypes("float").empty:
+    if all(column.type == TEXT for column in body.columns) and frame.select_dtypes("float").empty:
         notes += [
             f'Column "{name}" is "{labels.iloc[row]:.40}" only in row {row + 1}. '
             "Delete that row if it is a header, units or a footer."
@@ -68,8 +67,10 @@ def _check_total(frame: pd.DataFrame, word: str, notes: list[str]) -> None:
 def _is_remark(row: Row, others: Sequence[Row], asked: Collection[int]) -> bool:
     """Any text is a valid label, so the sign is text in an unread column of numbers."""
     filled = {i: cell for i, cell in enumerate(row) if cell.lower() not in MISSING}
-    rest = {i: {other[i] for other in others if i < len(other)} for i in filled}
-    if len(others) < 3 or any(_FIGURE.match(cell) or cell in rest[i] for i, cell in filled.items()):
+    if len(others) < 3 or any(map(_FIGURE.match, filled.values())):
+        return False
+    rest = {i: {other[i].strip() for other in others if i < len(other)} for i in filled}
+    if any(cell in rest[i] for i, cell in filled.items()):
         return False
     for position in filled.keys() - asked:
         cells = [cell for cell in rest[position] if cell.lower() not in MISSING]

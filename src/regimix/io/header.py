@@ -65,6 +65,9 @@ class Header:
     def has_numerals(self) -> bool:
         return any(_NUMERAL.fullmatch(name) for name in self.names)
 
+    def n_names(self) -> int:
+        return 1 if self.has_numerals() else sum(map(bool, self.names))
+
     def describe(self) -> str:
         listed = ", ".join(f'"{name:.60}"' for name in self.names[:30] if name)
         hint = " If that row is data, add a header row above it." if self.has_numerals() else ""
@@ -75,16 +78,16 @@ class Header:
 
 def find_header(top: Sequence[Sequence[str]], wanted: Sequence[str]) -> Header:
     """Return the first row that names every wanted column or, failing that, the likeliest."""
-    candidates = list(_candidates([[unescape(cell) for cell in row] for row in top], wanted))
-    if not candidates:
-        raise ValueError("The file is empty. It needs a header row and rows of data.")
-    for header in candidates:
+    candidates = []
+    for header in _candidates(top, wanted):
         if wanted and header.has(wanted):
             return header
+        candidates.append(header)
+    if not candidates:
+        raise ValueError("The file is empty. It needs a header row and rows of data.")
 
     def likelihood(header: Header) -> tuple[int, int]:
-        width = 1 if header.has_numerals() else sum(map(bool, header.names))
-        return sum(len(header.nearest(name)) for name in wanted), width
+        return sum(len(header.nearest(name)) for name in wanted), header.n_names()
 
     return max(candidates, key=likelihood)
 
@@ -94,10 +97,11 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _candidates(rows: list[list[str]], wanted: Sequence[str]) -> Iterator[Header]:
+def _candidates(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> Iterator[Header]:
     """Rows of numbers are data, unless they are the widest so far or plainly hold the names."""
     widest = widest_numbers = 0
-    for rows_above, names in enumerate(rows):
+    for rows_above, row in enumerate(rows):
+        names = list(map(unescape, row))
         header, width = Header(names, rows_above), sum(map(bool, names))
         if width and names[0].startswith("sep="):  # a hint for Excel
             continue
@@ -111,10 +115,10 @@ def _candidates(rows: list[list[str]], wanted: Sequence[str]) -> Iterator[Header
         widest = max(widest, width)
 
 
-def _plainly_names(header: Header, below: list[list[str]], wanted: Sequence[str]) -> bool:
+def _plainly_names(header: Header, below: Sequence[Sequence[str]], wanted: Sequence[str]) -> bool:
     """Whether the row has the names, and they can be neither values nor a column's number."""
     if not wanted or not header.has(wanted):
         return False
     names = set(map(fold, wanted))
-    values = {fold(cell) for row in below for cell in row}
+    values = {fold(unescape(cell)) for row in below for cell in row}
     return not names <= values | set(map(str, range(len(header.names) + 1)))

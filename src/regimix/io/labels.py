@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,13 +13,14 @@ import pyarrow.compute as pc
 from .escape import unescape
 from .header import fold
 from .numerals import MISSING
+from .source import TEXT, bytes_of, has_empty
 
 _MARKERS = MISSING - {"none", "-", "--"}  # those three are ordinary labels too
 
 
 def as_text(column: pd.Series) -> pa.ChunkedArray:
     """Any column as pandas would write it, with "" for a missing value."""
-    return pa.table({"text": column.astype("string")})["text"].cast(pa.string()).fill_null("")
+    return pa.table({"text": column.astype("string")})["text"].cast(TEXT).fill_null("")
 
 
 def mended(
@@ -27,7 +29,7 @@ def mended(
     """Change the cells that `where` marks, with one call for each distinct text."""
     if not (distinct := cells.filter(where).unique()):
         return cells
-    changed = pa.array(map(mend, distinct.to_pylist()), pa.string())
+    changed = pa.array(map(mend, distinct.to_pylist()), TEXT)
     return pc.coalesce(changed.take(pc.index_in(cells, distinct)), cells)
 
 
@@ -40,9 +42,14 @@ def tidy(cells: pa.ChunkedArray, name: str, notes: list[str]) -> pd.Series:
             notes.append(f'Ignored the spaces around labels in column "{name}".')
         return unicodedata.normalize("NFC", unescape(cell))
 
-    bare = pc.equal(cells, pc.ascii_trim(cells, string.whitespace + "'"))
-    cells = mended(cells, pc.invert(pc.and_(bare, pc.string_is_ascii(cells))), mend)
-    return pc.if_else(pc.equal(cells, ""), None, cells).to_pandas()
+    codes = (np.frombuffer(bytes_of(chunk), np.int8) for chunk in cells.chunks)
+    # As signed bytes, spaces and all that is not ASCII lie below the apostrophe.
+    if any(chunk.min(initial=127) <= ord("'") for chunk in codes):
+        bare = pc.equal(cells, pc.ascii_trim(cells, string.whitespace + "'"))
+        cells = mended(cells, pc.invert(pc.and_(bare, pc.string_is_ascii(cells))), mend)
+    if has_empty(cells):
+        cells = pc.if_else(pc.equal(cells, ""), None, cells)
+    return cells.to_pandas()
 
 
 def categories(

@@ -3,6 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from .source import TEXT
+
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "missing", ".", "-", "--", "?"}
 COMMA_NOTE = 'Read "," as the decimal mark.'
+_MARKED = "; read every such cell as missing."
+_GLANCE = 200  # cells
 _THOUSANDS = {".": ",' ", ",": ".' "}  # by decimal mark
 _TYPOGRAPHY = dict(zip("−\u00a0\u2009\u202f\u2019\uff0e\uff0d", "-   '.-", strict=True))
 
@@ -25,7 +32,7 @@ def parse_numbers(
     notes: list[str],
 ) -> dict[str, NDArray[np.float64]]:
     """Read all columns of text with the one decimal mark that fits every cell."""
-    if text := {name: cells for name, cells in columns.items() if cells.type == pa.string()}:
+    if text := {name: cells for name, cells in columns.items() if cells.type == TEXT}:
         columns = columns | _from_text(text, decimal, declared, prefer_point, notes)
     return {name: without_codes(_array(cells), declared) for name, cells in columns.items()}
 
@@ -46,13 +53,40 @@ def mostly_numerals(cells: pa.ChunkedArray) -> bool:
     return 2 * sum(map(bool, numerals)) >= len(numerals)
 
 
-def evident_mark(cells: Iterable[str]) -> str | None:
+def evident_mark(cells: Sequence[str]) -> str | None:
     """The decimal mark of the first cell that is a number with only one of the two."""
-    for cell in filter(re.compile("[.,]").search, cells):
+    for cell in (cell for cell in cells if "." in cell or "," in cell):
         fitting = [mark for mark in ".," if re.fullmatch(_numeral(mark), cell.lower())]
         if len(fitting) == 1:
             return fitting[0]
     return None
+
+
+def marker_notes(columns: dict[str, list[str]], declared: Sequence[str]) -> list[str]:
+    """A note on the first use of each unusual marker for a gap."""
+    return [
+        next(
+            _place(name, marker, cells.index(marker))
+            for name, cells in columns.items()
+            if marker in cells
+        )
+        + _MARKED
+        for marker in _unusual(chain(*columns.values()), declared)
+    ]
+
+
+def _unusual(cells: Iterable[str], declared: Sequence[str]) -> list[str]:
+    """The markers for a gap that are worth a note, each as it is first spelled."""
+    worth = MISSING - {"", "na", "nan", *(code.strip().lower() for code in declared)}
+    found: dict[str, str] = {}
+    for cell in cells:
+        if cell.lower() in worth:
+            found.setdefault(cell.lower(), cell)
+    return list(found.values())
+
+
+def _place(name: str, cell: str, row: int) -> str:
+    return f'Column "{name}" is "{cell:.40}" in row {row + 1}'
 
 
 def _array(cells: pa.ChunkedArray) -> NDArray[np.float64]:
@@ -78,25 +112,40 @@ def _from_text(
 
     def place(where: pa.ChunkedArray) -> str:
         column, row = divmod(first := pc.index(where, True).as_py(), n_rows)
-        return f'Column "{list(columns)[column]}" is "{cells[first].as_py():.40}" in row {row + 1}'
+        return _place(list(columns)[column], cells[first].as_py(), row)
 
-    plain = _plain(cells)
     codes = {code.strip().lower() for code in declared}
-    gaps = pc.is_in(plain, pa.array(MISSING | codes))
-    numerals = pc.if_else(gaps, None, plain)
-    mark = _decimal_mark(numerals, decimal, prefer_point, place)
+    spellings = [form(text) for text in MISSING for form in (str.lower, str.upper, str.title)]
+    gaps = pc.is_in(plain := cells, pa.array([*spellings, *declared], TEXT))
+    mark = decimal or evident_mark(cells[:_GLANCE].to_pylist()) or "." * prefer_point
+    if (values := _cast(pc.if_else(gaps, None, cells), mark)) is None:
+        gaps = pc.is_in(plain := _plain(cells), pa.array(MISSING | codes, TEXT))
+        numerals = pc.if_else(gaps, None, plain)
+        mark = _decimal_mark(numerals, decimal, prefer_point, place)
+        values = _cast(_without_thousands(numerals, mark, notes), mark)
     if mark == "," and not decimal:
         notes.append(COMMA_NOTE)
+    for marker in _unusual(plain.filter(gaps).unique().to_pylist(), declared):
+        notes.append(place(pc.equal(plain, marker)) + _MARKED)
+    return {name: values.slice(i * n_rows, n_rows) for i, name in enumerate(columns)}
+
+
+def _cast(numerals: pa.ChunkedArray, mark: str) -> Any:
+    """None unless all are plainly written with `mark`."""
+    if mark == "," and not pc.any(pc.match_substring(numerals, ".")).as_py():
+        numerals, mark = pc.replace_substring(numerals, ",", "."), "."
+    with suppress(pa.ArrowInvalid):
+        return numerals.cast(pa.float64()) if mark == "." else None
+    return None
+
+
+def _without_thousands(numerals: pa.ChunkedArray, mark: str, notes: list[str]) -> pa.ChunkedArray:
     for symbol in sorted(_THOUSANDS[mark]):
         shorter = pc.replace_substring(numerals, symbol, "")
         if not shorter.equals(numerals):
             notes.append(f'Read "{symbol}" as a thousands mark.')
             numerals = shorter
-    for marker in plain.filter(gaps).unique().to_pylist():
-        if marker not in {"", "na", "nan", *codes}:
-            notes.append(f"{place(pc.equal(plain, marker))}; read every such cell as missing.")
-    values = pc.replace_substring(numerals, ",", ".").cast(pa.float64())
-    return {name: values.slice(i * n_rows, n_rows) for i, name in enumerate(columns)}
+    return numerals
 
 
 def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -2,15 +2,14 @@
 
 import csv
 from collections.abc import Iterable
+from typing import Any
 
-import pyarrow as pa
-
-from .source import Request, Row
+from .source import Request
 
 END_NOTE = "Ignored the empty rows at the end."
 
 
-def pick_columns(rows: Iterable[Row], request: Request, separator: str) -> list[pa.ChunkedArray]:
+def pick_columns(rows: Iterable[list[Any]], request: Request, separator: str) -> list[list[Any]]:
     """Return the cells at the positions asked for. Nothing is padded or dropped unreported."""
     width = len(request.header.names)
     named_width = max(i for i, name in enumerate(request.header.names, 1) if name)
@@ -18,7 +17,7 @@ def pick_columns(rows: Iterable[Row], request: Request, separator: str) -> list[
     n_rows, n_skipped, gaps = 0, 0, []
     try:
         for row in rows:
-            if len(row) != width or not any(row):
+            if len(row) != width or row.count("") == width:
                 blank = len(row) <= 1 and not "".join(row).strip()
                 empty = not row or (len(row) > 1 and not any(row))
                 if (blank and named_width > 1) or (empty and request.skip_empty_rows):
@@ -52,4 +51,4 @@ def pick_columns(rows: Iterable[Row], request: Request, separator: str) -> list[
         )
     if n_skipped:
         request.notes.append(f"Skipped {n_skipped} blank line(s).")
-    return [pa.chunked_array([cells], pa.string()) for _, cells in columns]
+    return [cells for _, cells in columns]

@@ -7,11 +7,13 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
+import pyarrow as pa
+
 from .bulk import read_clean
 from .header import TOP_ROWS, Header
 from .numerals import evident_mark
 from .rows import END_NOTE, pick_columns
-from .source import Body, Request, Row
+from .source import TEXT, Body, Request
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
 _SAMPLE_BYTES = 1 << 17  # no cell of a sample can then exceed the csv module's limit
@@ -56,12 +58,13 @@ class TextFile:
         first, last = list(_rows(_first_lines(body), separator)), list(_rows(last_lines, separator))
 
         prefer_point = alone or separator == ","
-        shown = evident_mark(c for row in first for i in request.numbers for c in row[i : i + 1])
+        shown = evident_mark([row[i] for row in first for i in request.numbers if i < len(row)])
         usual = "." if prefer_point or self._data.find(b".", start) < 0 else None
         mark, has_quotes = request.decimal or shown or usual, self._data.find(b'"', start) >= 0
-        if not (columns := read_clean(body, separator, request, mark, has_quotes)):
+        if not (columns := read_clean(body, separator, request, mark, first, has_quotes)):
             lines = io.StringIO(str(body, "utf-8"), newline="")
-            columns = pick_columns(_rows(lines, separator, strict=True), request, separator)
+            picked = pick_columns(_rows(lines, separator, strict=True), request, separator)
+            columns = [pa.chunked_array([cells], TEXT) for cells in picked]
         return Body(columns, first, last, prefer_point)
 
 
@@ -106,18 +109,17 @@ def _separator_of(lines: list[str], wanted: Sequence[str]) -> str:
     """The mark by which a row has the names, and most of the rows below it have as many cells."""
 
     def fit(mark: str) -> tuple[bool, int, bool]:
-        rows = list(islice(_rows(lines, mark), TOP_ROWS))
-        named = [n for n, row in enumerate(rows) if wanted and Header(row, n).has(wanted)]
-        header = rows[named[0]] if named else max(rows, key=_n_names, default=[])
-        n_alike = sum(len(row) == len(header) > 1 for row in rows)
+        rows = [Header(row, 0) for row in islice(_rows(lines, mark), TOP_ROWS)]
+        named = next((row for row in rows if wanted and row.has(wanted)), None)
+        width = len((named or max(rows, key=Header.n_names)).names)
+        n_alike = sum(len(row.names) == width > 1 for row in rows)
         # Commas lose a tie, since they also stand in names and numbers.
         return bool(named), n_alike, n_alike > 0 and mark != ","
 
-    return max(_SEPARATORS, key=fit)
-
-
-def _n_names(row: Row) -> int:
-    return 1 if Header(row, 0).has_numerals() else sum(map(bool, row))
+    sample = "".join(lines)
+    in_names = any(mark in name for name in wanted for mark in _SEPARATORS)  # such as "depth, m"
+    marks = [mark for mark in _SEPARATORS if mark in sample or (in_names and sample)] or [","]
+    return max(marks, key=fit) if marks[1:] else marks[0]
 
 
 def _data_end(data: bytes, separator: str, notes: list[str]) -> int:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from .labels import as_text
 from .numerals import parse_numbers
+from .source import joined
 
 # The formats apply to a cell's words and numbers, joined by single spaces: see `_words`.
 _FORMATS = {
@@ -136,7 +137,7 @@ def _with_clock(column: pd.Series, days: pd.Index, clock: pa.Array, zone: pa.Arr
         raise _misfit(column, int(np.argmax(zoned != zoned[0])))
     # One time of day throughout marks whole days, which a change to summer time must not shift.
     if in_utc := zoned.any() and len(clock.unique()) > 1:
-        clock = pc.binary_join_element_wise(clock, zone, "")
+        clock = joined(clock, zone)
     encoded = clock.dictionary_encode()
     stamps = ["1970-01-01 " + text.replace(",", ".") for text in encoded.dictionary.to_pylist()]
     read = pd.to_datetime(stamps, format="mixed", errors="coerce", utc=True).tz_localize(None)

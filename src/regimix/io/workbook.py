@@ -1,15 +1,16 @@
-"""Excel and OpenDocument workbooks, whose cells become the text that a CSV file would hold."""
+"""Excel and OpenDocument workbooks, whose cells are read as those of a CSV file would be."""
 
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
 from .header import TOP_ROWS, find_header, fold
 from .rows import END_NOTE, pick_columns
-from .source import Body, Request, Row
+from .source import TEXT, Body, Request, Row
 
 
 class Workbook:
@@ -33,21 +34,30 @@ class Workbook:
         self.top, self._sheet = tops[chosen], sheets[chosen]
 
     def read(self, request: Request) -> Body:
-        below: list[Any] = self._sheet.to_python(preserve_errors=True)[
-            request.header.rows_above + 1 :
-        ]
-        rows = [_texts(cells) for cells in below]
-        # Written so, a stored 1.234 cannot be taken for a thousand.
-        for position in request.numbers:
-            for row, cells in zip(rows, below, strict=True):
-                if isinstance(number := cells[position], float) and not number.is_integer():
-                    row[position] = f"{number:.17e}".replace(".", request.decimal or ".")
-        while rows and not any(rows[-1]):
+        rows = self._sheet.to_python(preserve_errors=True)[request.header.rows_above + 1 :]
+        n_rows = len(rows)
+        while rows and _is_empty(rows[-1]):
             rows.pop()
-        if len(rows) < len(below):
+        if len(rows) < n_rows:
             request.notes.append(END_NOTE)
-        columns = pick_columns((row if any(row) else [""] * 2 for row in rows), request, ",")
-        return Body(columns, rows[:TOP_ROWS], rows[-TOP_ROWS:])
+        picked = pick_columns(([""] * 2 if _is_empty(row) else row for row in rows), request, ",")
+        columns = [_numbers(cells, request.decimal) for cells in picked[: len(request.numbers)]]
+        columns += [pa.chunked_array([_texts(cells)], TEXT) for cells in picked[len(columns) :]]
+        return Body(columns, [*map(_texts, rows[:TOP_ROWS])], [*map(_texts, rows[-TOP_ROWS:])])
+
+
+def _is_empty(row: list[Any]) -> bool:
+    return row.count("") == len(row)
+
+
+def _numbers(cells: list[Any], decimal: str | None) -> pa.ChunkedArray:
+    if all(type(cell) is float or cell == "" for cell in cells):
+        return pa.chunked_array([[None if cell == "" else cell for cell in cells]], pa.float64())
+    texts = _texts(cells)
+    for n, cell in enumerate(cells):
+        if isinstance(cell, float) and not cell.is_integer():
+            texts[n] = f"{cell:.17e}".replace(".", decimal or ".")  # 1.234 would look like 1,234
+    return pa.chunked_array([texts], TEXT)
 
 
 def _choose(tops: dict[str, list[Row]], wanted: Sequence[str]) -> str:

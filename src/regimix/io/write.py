@@ -11,10 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..atomic import replacing
+from ..engines import Threads
 from .escape import escape
 from .labels import as_text, mended
+from .source import TEXT, bytes_of, joined
 
 _CHUNK_ROWS = 10_000
+_AT_ONCE = 32  # chunks, which a slow reader of a pipe leaves in memory
 
 
 def write_csv(frame: pd.DataFrame | Iterable[pd.DataFrame], path: Path | None) -> None:
@@ -35,27 +38,33 @@ def _chunks(frame: pd.DataFrame, header: bool) -> Iterator[bytes]:
     if header:
         yield (",".join(_text_cell(str(name)) for name in frame.columns) + "\n").encode()
     columns = [
-        pa.array(column, from_pandas=True) if column.dtype.kind in "fiu" else as_text(column)
-        for _, column in frame.items()
+        pa.chunked_array(pa.array(c, from_pandas=True) if c.dtype.kind in "fiu" else as_text(c))
+        for _, c in frame.items()
     ]
-    # The quotes tell a row of missing values from the empty rows that spreadsheets leave.
-    bare = "," * (len(columns) - 1)
-    for start in range(0, len(frame), _CHUNK_ROWS):
-        cells = [_cells(column.slice(start, _CHUNK_ROWS)) for column in columns]
-        rows = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
-        rows = pc.if_else(pc.equal(rows, bare), '""' + bare, rows)
-        yield ("\n".join(rows.to_pylist()) + "\n").encode()
+
+    def lines(start: int) -> pa.Buffer:
+        cells = [_cells(column.slice(start, _CHUNK_ROWS).combine_chunks()) for column in columns]
+        rows = joined(*cells, by=",")
+        # The quotes tell a row of missing values from the empty rows that spreadsheets leave.
+        bare = "," * (len(columns) - 1)
+        return bytes_of(joined(pc.if_else(pc.equal(rows, bare), '""' + bare, rows), "", by="\n"))
+
+    starts = range(0, len(frame), _CHUNK_ROWS)
+    for first in range(0, len(starts), _AT_ONCE):
+        yield from Threads().map(lines, starts[first : first + _AT_ONCE])
 
 
-def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if column.type == pa.string():
-        unusual = pc.match_substring_regex(column, r"""^[^\w]|[^\w]$|[",;\t\r\n]""")
-        return mended(column, unusual, _text_cell)
+def _cells(column: pa.Array) -> pa.Array:
+    if column.type == TEXT:
+        distinct = column.dictionary_encode()
+        texts = distinct.dictionary
+        unusual = pc.match_substring_regex(texts, r"""^[^\w]|[^\w]$|[",;\t\r\n]""")
+        return mended(texts, unusual, _text_cell).take(distinct.indices)
     if pa.types.is_integer(column.type):
-        return column.cast(pa.string())
-    text = column.cast(pa.float64()).cast(pa.string())  # the fewest digits that read back exactly
+        return column.cast(TEXT)
+    text = column.cast(pa.float64()).cast(TEXT)  # the fewest digits that read back exactly
     whole = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
-    return pc.if_else(whole, pc.binary_join_element_wise(text, ".0", ""), text)
+    return pc.if_else(whole, joined(text, ".0"), text) if whole.true_count else text
 
 
 def _text_cell(text: str) -> str:
