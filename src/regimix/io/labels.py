@@ -42,11 +42,12 @@ def tidy(cells: pa.ChunkedArray, name: str, notes: list[str]) -> pd.Series:
             notes.append(f'Ignored the spaces around labels in column "{name}".')
         return unicodedata.normalize("NFC", unescape(cell))
 
-    codes = (np.frombuffer(bytes_of(chunk), np.int8) for chunk in cells.chunks)
-    # As signed bytes, spaces and all that is not ASCII lie below the apostrophe.
-    if any(chunk.min(initial=127) <= ord("'") for chunk in codes):
-        bare = pc.equal(cells, pc.ascii_trim(cells, string.whitespace + "'"))
-        cells = mended(cells, pc.invert(pc.and_(bare, pc.string_is_ascii(cells))), mend)
+    # As signed bytes, spaces lie below the apostrophe, and all that is not ASCII below 0.
+    least = min(np.frombuffer(bytes_of(chunk), np.int8).min(initial=127) for chunk in cells.chunks)
+    trimmed = pc.ascii_trim(cells, string.whitespace + "'") if least <= ord("'") else cells
+    if least < 0 or not (trimmed is cells or trimmed.equals(cells)):
+        bare = pc.and_(pc.equal(cells, trimmed), pc.string_is_ascii(cells))
+        cells = mended(cells, pc.invert(bare), mend)
     if has_empty(cells):
         cells = pc.if_else(pc.equal(cells, ""), None, cells)
     return cells.to_pandas()

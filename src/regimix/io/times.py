@@ -3,12 +3,14 @@
 import re
 from contextlib import suppress
 from datetime import date
+from operator import methodcaller
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..engines import Threads
 from .labels import as_text
 from .numerals import parse_numbers
 from .source import joined
@@ -50,13 +52,14 @@ def parse_times(
             f'Column "{column.name}" is empty in row {column.isna().argmax() + 1}. '
             "Give every row its time, or delete the row."
         )
-    cells = as_text(column).combine_chunks()
-    if _all_match(cells[:1], _NUMBER) and not _all_match(cells, _COMPACT):
-        return _numbers(column, cells, decimal, notes)
+    text = as_text(column)
+    if _all_match(text[:1], _NUMBER) and not all(_all_match(x, _COMPACT) for x in (text[:1], text)):
+        return _numbers(column, text, decimal, notes)
     with suppress(pa.ArrowInvalid):  # the usual case, in one step
-        if _all_match(cells[:1], r"^\d{4}-\d\d-\d\d[T \d:.]*$"):
-            return pd.DatetimeIndex(cells.cast(pa.timestamp("us")).to_numpy(), name=column.name)
-    day, clock, zone = pc.extract_regex(cells, _STAMP).flatten()
+        if _all_match(text[:1], r"^\d{4}-\d\d-\d\d[T \d:.]*$"):
+            stamps = Threads().map(methodcaller("cast", pa.timestamp("us")), text.chunks)
+            return pd.DatetimeIndex(np.concatenate([*stamps]), name=column.name)
+    day, clock, zone = pc.extract_regex(text.combine_chunks(), _STAMP).flatten()
     days = _calendar(column, day, order, notes)
     if _all_match(clock, "^$"):
         return days.rename(column.name)
@@ -68,7 +71,7 @@ def parse_times(
 def _numbers(column: pd.Series, cells: pa.Array, decimal: str | None, notes: list[str]) -> pd.Index:
     with suppress(pa.ArrowInvalid):  # floats would round a count of nanoseconds
         return pd.Index(cells.cast(pa.int64()).to_numpy(), name=column.name)
-    text = {str(column.name): pa.chunked_array([cells])}
+    text = {str(column.name): cells}
     [read] = parse_numbers(text, decimal, (), prefer_point=False, notes=notes).values()
     if not (usable := abs(read) < 2**63).all():
         raise _misfit(column, int(usable.argmin()))
