@@ -1,7 +1,8 @@
-"""Quadratic forms in the means of groups, which lie along the lanes.
+"""A mixture's passes over the means of groups, which lie along the lanes.
 
 For state s, `axes[s]` (d, d + 1) takes a group's mean, with a 1 appended, to coordinates z. They
 are independent, with variances `ratio[s] + 1 / N` in a group of N rows; u is z over its variance.
+Without a field effect, `ratio` has no columns and the axes are lower triangular.
 Leaving out the lane axis, `means` is (steps, d) and `sizes` is (steps,).
 """
 
@@ -11,42 +12,72 @@ import numpy as np
 
 from ..arrays import Floats
 from .compiler import kernel, shared
-from .lanes import every_lane, lanes
+from .lanes import every_lane, from_log, lanes
 from .vector_math import LANES
 
 BLOCK = 8  # steps whose products are summed in registers
+_FLOOR = -300.0  # smaller weights would slow the arithmetic down, and change no sum
 
 
 @shared
-def _coordinate(axis: Floats, means: Floats, t: int) -> Any:
+def _coordinate(axis: Floats, width: int, means: Floats, t: int) -> Any:
     z = every_lane(axis[-1])
-    for c in range(means.shape[1]):
+    for c in range(width):
         z += axis[c] * lanes(means)[t, c]
     return z
 
 
 @kernel
-def distances(
-    axes: Floats, ratio: Floats, means: Floats, sizes: Floats, q: Floats, log_inflation: Floats
+def densities(
+    axes: Floats,
+    ratio: Floats,
+    means: Floats,
+    sizes: Floats,
+    df: float,  # 0 for the normal law
+    log_peak: Floats,  # (states,)
+    q: Floats,  # (states, steps)
+    log_density: Floats,  # (states, steps)
 ) -> None:
-    """Store z'u in `q` (states, steps). If there is room, also the sum of log(1 + N ratio)."""
+    """Store z'u in `q`, and the log density of each mean."""
+    d, has_effect = axes.shape[1], ratio.shape[1] > 0
     for s in range(len(axes)):
         for t in range(len(means)):
-            n, total = lanes(sizes)[t], every_lane(0.0)
-            product, logs = every_lane(1.0), every_lane(0.0)
-            for a in range(axes.shape[1]):
-                z = _coordinate(axes[s, a], means, t)
-                if not len(log_inflation):
+            n, total, logs = lanes(sizes)[t], every_lane(0.0), every_lane(0.0)
+            if has_effect:
+                product = every_lane(1.0)
+                for a in range(d):
+                    z, inflation = _coordinate(axes[s, a], d, means, t), 1.0 + ratio[s, a] * n
+                    total += z * z / inflation
+                    product *= inflation
+                    if a % 8 == 7 or a == d - 1:  # before it overflows
+                        product, logs = every_lane(1.0), logs + np.log(product)
+            else:
+                for a in range(d):
+                    z = _coordinate(axes[s, a], a + 1, means, t)
                     total += z * z
-                    continue
-                inflation = 1.0 + ratio[s, a] * n
-                total += z * z / inflation
-                product *= inflation
-                if a % 8 == 7:  # before it overflows
-                    product, logs = every_lane(1.0), logs + np.log(product)
-            lanes(q)[s, t] = total * n
-            if len(log_inflation):
-                lanes(log_inflation)[s, t] = logs + np.log(product)
+            lanes(q)[s, t] = total = total * n
+            if df:
+                total = (df + d) * np.log(1.0 + total / df)
+            lanes(log_density)[s, t] = log_peak[s] - 0.5 * (total + logs)
+
+
+@kernel
+def posteriors(log_weights: Floats, joint: Floats, loglik: Floats) -> None:
+    """Turn log densities (models, r, steps) into posteriors, and store the logs of their sums."""
+    for m in range(len(joint)):
+        for t in range(joint.shape[2]):
+            top, total = every_lane(-np.inf), every_lane(0.0)
+            for j in range(joint.shape[1]):
+                top = np.maximum(lanes(joint)[m, j, t] + log_weights[m, j], top)
+            for j in range(joint.shape[1]):
+                gap = lanes(joint)[m, j, t] + log_weights[m, j] - top
+                weight = from_log(np.maximum(gap, _FLOOR), "linear")
+                lanes(joint)[m, j, t] = weight
+                total += np.where(gap == gap, weight, np.nan)
+            scale = 1.0 / total
+            for j in range(joint.shape[1]):
+                lanes(joint)[m, j, t] *= scale
+            lanes(loglik)[m, t] = top + np.where(top > -np.inf, np.log(total) + 0.0 * total, 0.0)
 
 
 @kernel
@@ -74,7 +105,7 @@ def pulls(
                 for i in range(count):
                     t = first + i
                     n, weight = lanes(sizes)[t], lanes(weights)[s, t]
-                    z = _coordinate(axes[s, a], means, t)
+                    z = _coordinate(axes[s, a], d if kinds > 1 else a + 1, means, t)
                     if kinds > 1:
                         damping = 1.0 / (1.0 + ratio[s, a] * n)
                         z, weight = z * damping, weight * damping

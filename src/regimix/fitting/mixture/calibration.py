@@ -6,7 +6,7 @@
 import numpy as np
 
 from ...arrays import Floats, Integers
-from ...models.mixture.passes import normalise
+from ...models.mixture.groups import normalise
 
 _TEMPERATURES = np.geomspace(0.25, 64, 65)
 _MOST_GROUPS = 4000

@@ -1,5 +1,6 @@
 """What a mixture asks of its data, whichever way the groups are stored."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -10,6 +11,8 @@ import numpy as np
 
 from ...arrays import Floats, Integers
 from ...families import Family
+from ...kernels.group_means import posteriors
+from ...kernels.memory import scratch
 from ...kernels.vector_math import LANES
 
 
@@ -19,7 +22,8 @@ class Conditional(ABC):
     `weights` are (models, r, G). Scores and curvature are for one model and its first k entries.
     """
 
-    log_density: Floats  # (models, r, G): the paper's log q_jl, less the groups' `constants`
+    # (models, r, G): the paper's log q_jl, less the groups' `constants`. It may be overwritten.
+    log_density: Floats
 
     @abstractmethod
     def totals(self, weights: Floats) -> Floats:
@@ -97,8 +101,27 @@ def standardised(features: Floats) -> Floats:
     return centred / (np.sqrt((centred**2).sum(axis=0) / n) + 1e-300)
 
 
-def tiled(array: Floats, padding: float) -> Floats:
-    """From (n, G) to (n, steps, 16)."""
-    if extra := -array.shape[1] % LANES:
-        array = np.hstack([array, np.full((len(array), extra), padding)])
-    return np.ascontiguousarray(array).reshape(len(array), array.shape[1] // LANES, LANES)
+def tiled(array: Floats, padding: float, name: str | None = None) -> Floats:
+    """From (..., G) to (..., steps, 16). Any copy is into the scratch memory of this `name`."""
+    *rest, count = array.shape
+    steps = -(-count // LANES)
+    if count % LANES or not array.flags.c_contiguous:
+        room = scratch(name, *rest, steps * LANES) if name else np.empty((*rest, steps * LANES))
+        room[..., :count], room[..., count:] = array, padding
+        array = room
+    return array.reshape(*rest, steps, LANES)
+
+
+def normalise(joint: Floats, weights: Floats | float = 1.0) -> Floats:
+    """Turn log densities (..., r, G) into posteriors, in place, given the classes' `weights`
+    (..., r). Returns each group's log-likelihood."""
+    *batch, r, count = joint.shape
+    tiles, log_weights = tiled(joint, 0.0, "joint"), np.empty((*batch, r))
+    with np.errstate(divide="ignore"):
+        np.log(weights, out=log_weights)
+    by_model = tiles.reshape(math.prod(batch), r, *tiles.shape[-2:])
+    loglik = np.empty((len(by_model), *tiles.shape[-2:]))
+    posteriors(log_weights.reshape(-1, r), by_model, loglik)
+    if not np.may_share_memory(tiles, joint):
+        joint[:] = tiles.reshape(*batch, r, -1)[..., :count]
+    return loglik.reshape(*batch, -1)[..., :count]

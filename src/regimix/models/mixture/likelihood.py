@@ -164,5 +164,5 @@ class Likelihood(Searchable):
 
 def _totals(visit: Visit) -> list[Any]:
     weights = visit.weights
-    loglik = (visit.loglik * visit.credit).sum(axis=1)
+    loglik = (visit.loglik * visit.credit if visit.credit.ndim else visit.loglik).sum(axis=1)
     return [loglik, weights.sum(axis=2), visit.under.totals(weights)]

@@ -21,10 +21,10 @@ from ...families.parts import designs_of
 from ...parameters import Parameter, checked
 from ..base import Model
 from .data import Grouped
-from .groups import Groups
+from .groups import Groups, normalise
 from .layout import Layout
 from .outliers import outlier_scores
-from .passes import Passes, normalise
+from .passes import Passes
 from .stored_data import read
 
 Known = tuple[Integers, Integers]  # the positions of labelled groups, in order, and their classes

@@ -62,18 +62,19 @@ class NormalUnder(Conditional):
         affine[..., :-1] = axes.mT
         affine[..., -1:] = axes.mT @ (centre - self.mean[..., seen])[..., None]
         self.ratio = ratio.clip(0).repeat(r // ratio.shape[1], axis=1)
-        by_state = (x.reshape(states, *x.shape[2:]) for x in (affine, self.ratio))
-        self._inputs = *by_state, means, sizes
-        out = np.empty((1 + self.has_effect, states, *sizes.shape))
-        group_means.distances(*self._inputs, out[0], out[-1, : states * self.has_effect])
-        self.q, *log_inflation = out.reshape(len(out), -1, r, sizes.size)[..., : len(chunk)]
+        ratios = self.ratio.reshape(states, len(seen)) if between else np.empty((states, 0))
+        self._inputs = affine.reshape(states, *affine.shape[2:]), ratios, means, sizes
 
         log_det = 2 * np.log(math.sqrt(2 * math.pi) * root.diagonal(0, 2, 3) * sd).sum(axis=-1)
-        spread = log_det[..., None]
+        log_peak = np.empty(tables.shape[:2])
+        log_peak[:] = _log_peak_of_student(self.df, len(seen)) - 0.5 * log_det
+        out = np.empty((2, states, *sizes.shape))
+        group_means.densities(*self._inputs, float(self.df or 0), log_peak.ravel(), *out)
+        self.q, self.log_density = out.reshape(2, -1, r, sizes.size)[..., : len(chunk)]
         if chunk.scatter is not None:
-            spread = spread * (1 + chunk.freedom) + _flat(self.P) @ _flat(chunk.scatter).T
-        self.log_density = sum(log_inflation, self._deviance() + spread)
-        self.log_density *= -0.5
+            spread = _flat(-0.5 * self.P) @ _flat(chunk.scatter).T
+            spread -= 0.5 * log_det[..., None] * chunk.freedom
+            self.log_density += spread
 
     def totals(self, weights: Floats) -> Floats:
         chunk, V, P, d = self.chunk, self.V, self.P, self.n_seen
@@ -81,15 +82,15 @@ class NormalUnder(Conditional):
         pull = weights * self._tau() if self.df else weights
         out = np.empty((*weights.shape[:2], 1 + self.has_effect, d, d + 1))
         work = scratch("pulls", 3, d, group_means.BLOCK, LANES)
-        tiles = [
-            tiled(x.reshape(-1, len(chunk)), 0.0) for x in (weights, pull)[: 1 + bool(self.df)]
-        ]
-        room = scratch("pulled", *out.shape[2:], LANES), out.reshape(len(tiles[0]), *out.shape[2:])
-        group_means.pulls(*self._inputs, tiles[0], tiles[-1], work, *room)
+        tiles = tiled(weights, 0.0, "weights").reshape(-1, *chunk.tiles.sizes.shape)
+        robust = tiled(pull, 0.0, "robust").reshape(tiles.shape) if self.df else tiles
+        room = scratch("pulled", *out.shape[2:], LANES), out.reshape(len(tiles), *out.shape[2:])
+        group_means.pulls(*self._inputs, tiles, robust, work, *room)
         slope, lower = (V @ out[:, :, 0, :, d:])[..., 0], out[..., :d]
         excess = V[:, :, None] @ (lower + lower.mT * (1 - np.eye(d))) @ V[:, :, None].mT
-        n_groups, n_rows = weights.sum(axis=-1), weights @ (1 + chunk.freedom)
+        n_groups = n_rows = weights.sum(axis=-1)
         if chunk.scatter is not None:
+            n_rows = n_groups + weights @ chunk.freedom
             scatter = (weights @ _flat(chunk.scatter)).reshape(excess[:, :, 0].shape)
             excess[:, :, 0] += P @ scatter @ P - (n_rows - n_groups)[..., None, None] * P
         by_matrix = excess[..., *self.normal.pairs] * self._half[:, 0]
@@ -132,18 +133,11 @@ class NormalUnder(Conditional):
     def coverage(self, weights: Floats) -> Floats:
         (a, b), seen = self.normal.pairs, ~np.isnan(self.chunk.mean[0])
         shown = np.concatenate([seen, *[seen[a] & seen[b]] * (1 + self.has_effect)])
-        return np.outer(weights[0] @ self.chunk.rows, shown)
+        return np.outer(np.einsum("jg,g", weights[0], self.chunk.rows), shown)
 
     def influence(self) -> Floats:
         typical = self.ratio[0].sum(axis=1, keepdims=True) / max(self.n_seen, 1)
         return self.n / (1 + typical * self.n) * (self._tau()[0] if self.df else 1.0)
-
-    def _deviance(self) -> Floats:
-        if not self.df:
-            return self.q
-        df, d = self.df, self.n_seen
-        peak = math.lgamma((df + d) / 2) - math.lgamma(df / 2) - d / 2 * math.log(df / 2)
-        return (df + d) * np.log(1 + self.q / df) - 2 * peak
 
     def _tau(self, where: Any = ...) -> Floats:
         assert self.df
@@ -191,6 +185,13 @@ class NormalUnder(Conditional):
     def _half(self) -> Floats:
         """A variance stands once in its matrix, where a covariance stands twice."""
         return np.where(np.equal(*self.normal.pairs), 0.5, 1.0)[:, None]
+
+
+def _log_peak_of_student(df: float | None, d: int) -> float:
+    """Less that of the normal law."""
+    if not df:
+        return 0.0
+    return math.lgamma((df + d) / 2) - math.lgamma(df / 2) - d / 2 * math.log(df / 2)
 
 
 def _flat(matrices: Floats) -> Floats:

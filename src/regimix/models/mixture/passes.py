@@ -9,11 +9,10 @@ import numpy as np
 from ...arrays import Floats, Integers
 from ...engines import Threads
 from ...families import Family
-from .groups import Conditional, Groups, added
+from .groups import Conditional, Groups, added, normalise
 from .normal import NormalGroups
 
 Result = TypeVar("Result")
-_FLOOR = -300.0  # smaller weights would slow the arithmetic down, and change no sum
 
 
 class Visit(NamedTuple):
@@ -78,12 +77,13 @@ class Passes:
             positions, groups = chunk
             with np.errstate(all="ignore"):  # each thread has its own setting
                 under = groups.under(tables)
-                joint = under.log_density + np.log(weights)[..., None]
+                joint = under.log_density
                 if self.labels is not None:
                     known, classes = self.labels[positions], np.arange(weights.shape[1])[:, None]
                     joint[:, (known >= 0) & (known != classes)] = -np.inf
                 credit = np.ones(()) if self.credit is None else self.credit[positions]
-                return finish(Visit(positions, groups.rows, under, normalise(joint), joint, credit))
+                loglik = normalise(joint, weights)
+                return finish(Visit(positions, groups.rows, under, loglik, joint, credit))
 
         return self.engine.map(visit, self.groups.chunks)
 
@@ -111,13 +111,3 @@ class Passes:
 
         list(self.engine.map(store, self.groups.chunks))
         return out
-
-
-def normalise(joint: Floats) -> Floats:
-    """Turn logs (..., r, G) into probabilities, in place, and return the logs of their sums."""
-    top = joint.max(axis=-2, keepdims=True)
-    joint -= top
-    np.exp(np.maximum(joint, _FLOOR, out=joint), out=joint)
-    total = joint.sum(axis=-2, keepdims=True)
-    joint *= 1 / total
-    return np.where(top > -np.inf, top + np.log(total), top)[..., 0, :]

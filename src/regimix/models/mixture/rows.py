@@ -152,7 +152,7 @@ class WeightedRows(Groups):
         weights = weights.reshape(-1, len(self))
         if self.bounds is not None and self.weight is not None:
             weights = weights.repeat(np.diff(self.bounds), axis=1) * self.weight
-        return tiled(weights, 0.0)
+        return tiled(weights, 0.0, "weights")
 
 
 class RowsUnder(Conditional):

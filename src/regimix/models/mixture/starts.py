@@ -7,8 +7,8 @@ import numpy as np
 
 from ...arrays import Flags, Floats, Integers
 from ..starts import draw_index
+from .groups import normalise
 from .normal import NormalGroups
-from .passes import normalise
 
 if TYPE_CHECKING:
     from .likelihood import Likelihood
