@@ -388,3 +388,14 @@ Y, GROUPS, _ = fields(n=12)
 def test_bad_input(y, options, message):
     with pytest.raises(ValueError, match=message):
         rx.fit_mixture(y, **{"classes": 2, "groups": GROUPS} | options)
+
+
+def test_a_model_fitted_with_an_exposure_asks_for_it_again(tmp_path):
+    hours = np.random.default_rng(0).uniform(5, 50, 300)
+    y = rx.Mixture(rx.Poisson([1, 3]), [0.5, 0.5]).simulate(300, exposure=hours)[0]
+    fit = rx.fit_mixture(y, "poisson", 2, exposure=hours)
+    fit.save(tmp_path / "fit.json")
+    for model in (fit.model, rx.load(tmp_path / "fit.json").model):
+        with pytest.raises(ValueError, match="Give `exposure=`"):
+            model.classify(y)
+        pd.testing.assert_frame_equal(model.classify(y, exposure=hours), fit.groups)

@@ -4,13 +4,12 @@ Our fits search for the best maximum and give standard errors. Each peer climbs 
 its default tolerance, and gives none.
 """
 
-import shutil
-import subprocess
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from harness import Race, Seconds, command, row, script
+import rscript
+from harness import Race, command, row, script
 from scipy import special, stats
 from sklearn.mixture import GaussianMixture
 from sklearn.semi_supervised import SelfTrainingClassifier
@@ -18,11 +17,9 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 import regimix as rx
 
 FLEXMIX = """
-suppressMessages(library(flexmix)); set.seed(0); given <- commandArgs(TRUE)
-d <- read.csv(given[1]); y <- as.matrix(d[, -1]); formula <- as.formula(given[2])
+d <- read.csv(given[1]); y <- as.matrix(d[, -1]); formula <- as.formula(given[2]); set.seed(0)
 model <- eval(parse(text = given[3]))
-flexmix(y[1:100, ] ~ 1, k = 1, model = model) -> loaded
-cat(system.time(flexmix(formula, data = d, k = as.integer(given[4]), model = model))[["elapsed"]])
+work <- function() flexmix(formula, data = d, k = as.integer(given[4]), model = model)
 """
 
 SCRIPT = """
@@ -73,12 +70,9 @@ def on_means(y, groups, n_classes):
 
 
 def flexmix(folder, y, groups, model, n_classes):
-    if not shutil.which("Rscript"):
-        return {}
     pd.DataFrame(y, pd.Index(groups, name="group")).to_csv(path := folder / "rows.csv")
     formula = "y ~ 1" + " | group" * bool(groups[-1] < len(y) - 1)
-    arguments = ["Rscript", "-e", FLEXMIX, path, formula, model, str(n_classes)]
-    return {"flexmix": lambda: Seconds(subprocess.check_output(arguments))}
+    return rscript.call("flexmix", FLEXMIX, path, formula, model, n_classes)
 
 
 @row("100 rows, 2 classes", n=100, n_classes=2, d=1)
@@ -146,7 +140,7 @@ def labelled(rng, folder):
 
 @row("200 counts, 2 classes", n=200, size=1)
 @row("10⁵ counts, 2 classes", n=10**5, size=1)
-@row("10⁵ counts in groups of 10", n=10**4, size=10)
+@row("20,000 counts in groups of 10", n=2000, size=10)
 def counts(rng, folder, n, size):
     truth = rx.Mixture(rx.Poisson(rng.uniform(2, 3) * np.array([1, 4])), rng.dirichlet([10] * 2))
     y, groups, _ = truth.simulate([size] * n, rng)

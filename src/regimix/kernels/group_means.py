@@ -16,7 +16,7 @@ from .lanes import every_lane, from_log, lanes
 from .vector_math import LANES
 
 BLOCK = 8  # steps whose products are summed in registers
-_FLOOR = -300.0  # smaller weights would slow the arithmetic down, and change no sum
+LEAST_POSTERIOR = 1e-130  # any less is raised to half of it, as it would slow the arithmetic down
 
 
 @shared
@@ -71,7 +71,7 @@ def posteriors(log_weights: Floats, joint: Floats, loglik: Floats) -> None:
                 top = np.maximum(lanes(joint)[m, j, t] + log_weights[m, j], top)
             for j in range(joint.shape[1]):
                 gap = lanes(joint)[m, j, t] + log_weights[m, j] - top
-                weight = from_log(np.maximum(gap, _FLOOR), "linear")
+                weight = np.maximum(from_log(gap, "linear"), LEAST_POSTERIOR / 2)
                 lanes(joint)[m, j, t] = weight
                 total += np.where(gap == gap, weight, np.nan)
             scale = 1.0 / total

@@ -135,13 +135,9 @@ def fit_mixture(
     if problem.is_weighted(most) and cov_type not in (None, "sandwich"):
         raise ValueError('The default labelled fit is weighted, so it needs cov_type="sandwich".')
 
-    fits, solution = {}, None
-    for n_classes in orders or [most]:
-        report = selection.reporting(progress, orders, n_classes, "classes")
-        with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
-            solution = problem.solve(n_classes, solution, report)
-            fits[n_classes] = conclusion(problem, solution, data, observed, cov_type)
-    if not orders:
-        return announced(fits[most])
-    classified = {order: fit.loglik - fit.doubt for order, fit in fits.items()}
-    return announced(selection.choose(fits, classified, "classes"))
+    def solve(n_classes: int, smaller: Any, report: Progress) -> tuple[MixtureFit, Any, Any]:
+        solution = problem.solve(n_classes, smaller, report)
+        fit = conclusion(problem, solution, data, observed, cov_type)
+        return fit, lambda: fit.loglik - fit.doubt, solution
+
+    return announced(selection.best_of(orders, most, "classes", progress, solve))

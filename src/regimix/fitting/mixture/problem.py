@@ -135,7 +135,10 @@ class Problem:
 def _plan(objective: Likelihood, constraints: Constraints) -> Plan:
     """The first sample gives every class dozens of groups, and enough rows for every parameter."""
     layout, size = objective.layout, objective.passes.groups.rows.mean()
-    first = max(512, 64 * layout.n_states, max(2048, 20 * constraints.n_free) / size)
+    # A row informs a whole covariance matrix, so a wide class needs rows only for its means.
+    n_means = layout.n_states * layout.family.n_columns
+    n_rows = max(2048, min(20 * constraints.n_free, 8192), 20 * n_means)
+    first = max(512, 64 * layout.n_states, n_rows / size)
     if isinstance(layout.family, FieldEffect):
         first = max(1024, 64 * layout.n_states, 20 * layout.family.n_columns)
     # A field effect's information costs ten steps of EM, and the others' about two.

@@ -35,6 +35,9 @@ class MixtureFit(Fit):
     _groups: Groups | None = None  # None, too, for stored rows without groups
     _known: Known | None = None
 
+    def __post_init__(self) -> None:
+        vars(self.model)["_has_exposure"] = "exposure" in self.sizes
+
     @property
     def labels(self) -> pd.Series | None:
         """Those that were given, by group."""

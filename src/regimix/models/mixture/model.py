@@ -18,6 +18,7 @@ from ...families.base import as_label
 from ...families.field_effect import FieldEffect
 from ...families.independent import as_family
 from ...families.parts import designs_of
+from ...kernels.group_means import LEAST_POSTERIOR
 from ...parameters import Parameter, checked
 from ..base import Model
 from .data import Grouped
@@ -25,6 +26,7 @@ from .groups import Groups, normalise
 from .layout import Layout
 from .outliers import outlier_scores
 from .passes import Passes
+from .statistics import GroupStatistics
 from .stored_data import read
 
 Known = tuple[Integers, Integers]  # the positions of labelled groups, in order, and their classes
@@ -47,6 +49,7 @@ class Mixture(Model):
     weights: Floats
     names: tuple[Hashable, ...]
     temperature: float
+    _has_exposure = False  # set by a fit that had one, since its rates are for each unit of that
 
     def __init__(
         self,
@@ -80,10 +83,8 @@ class Mixture(Model):
 
         def of_part(data: Grouped) -> float:
             terms = data.groups(self.emission)
-            with np.errstate(invalid="ignore"):
-                return float(
-                    normalise(self.log_joint(terms, data.engine)).sum() + terms.constants.sum()
-                )
+            density = Passes(terms, data.engine).log_density(self.emission.table)
+            return float(normalise(density, self.weights).sum() + terms.constants.sum())
 
         return float(sum(self._read(y, groups, threads, **sizes).apart(of_part)))
 
@@ -123,30 +124,26 @@ class Mixture(Model):
             return family.rows(classes, rows, rng, **row_sizes), groups, classes
         return family.sample(classes[groups], rng, **row_sizes), groups, classes
 
-    def log_joint(self, terms: Groups, engine: Threads) -> Floats:
-        """(r, G): log α_l q_jl, less the groups' constants."""
-        with np.errstate(all="ignore"):
-            density = Passes(terms, engine).log_density(self.emission.table)
-            return density + np.log(self.weights)[:, None]
-
     def posterior_of(
         self, data: Grouped, terms: Groups | None = None, known: Known | None = None
     ) -> pd.DataFrame:
         terms = data.groups(self.emission) if terms is None else terms
-        joint = self.log_joint(terms, data.engine)
-        if (impossible := ~np.isfinite(joint.max(axis=0))).any():
+        joint = Passes(terms, data.engine).log_density(self.emission.table)
+        if self.temperature != 1:
+            joint /= self.temperature
+        loglik = normalise(joint, self.weights ** (1 / self.temperature))
+        if (impossible := ~np.isfinite(loglik)).any():
             what = "Group" if data.has_groups else "The row with index"
             raise ValueError(
                 f'{what} "{data.ids[impossible.argmax()]}" is impossible in every class of this '
                 "model. Check its values, or fit the model again."
             )
-        joint[:, terms.rows > 0] /= self.temperature
-        joint = np.exp(joint - joint.max(axis=0))
-        joint /= joint.sum(axis=0)
+        joint *= joint > LEAST_POSTERIOR
+        joint[:, terms.rows == 0] = self.weights[:, None]
         if known is not None:
             own = slice(*known[0].searchsorted([data.first, data.first + len(terms)]))
             joint[:, known[0][own] - data.first] = np.eye(self.n_classes)[:, known[1][own]]
-        return pd.DataFrame(joint.T, data.ids, self.class_index)
+        return pd.DataFrame(joint.T, data.ids, self.class_index, copy=False)
 
     def verdicts(self, data: Grouped, known: Known | None = None) -> Iterator[Verdicts]:
         """The tables of `classify` and `posterior`; a share at a time, for stored single rows."""
@@ -168,7 +165,7 @@ class Mixture(Model):
         }
         return pd.DataFrame({name: np.asarray(x) for name, x in columns.items()}, data.ids)
 
-    @property
+    @cached_property
     def class_index(self) -> pd.Index:
         return pd.Index(self.names, name="class", tupleize_cols=False)
 
@@ -230,5 +227,10 @@ class Mixture(Model):
         exposure: Any = None,
         data: Any = None,
     ) -> Grouped:
+        if self._has_exposure and exposure is None and not isinstance(y, GroupStatistics):
+            raise ValueError(
+                "This model was fitted with an exposure. Give `exposure=` for these rows too, or "
+                "exposure=1 if each has one unit."
+            )
         rows = read(y, groups, Threads(threads), trials=trials, exposure=exposure)
         return rows.for_family(self.emission, data)

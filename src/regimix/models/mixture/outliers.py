@@ -4,9 +4,10 @@ from functools import partial
 from operator import itemgetter
 
 import numpy as np
+import pandas as pd
 
 from ...arrays import Floats, Integers
-from ...data import SIZES, pieces
+from ...data import SIZES, Sizes, pieces
 from ...families import Family, MVNormal
 from ...families.field_effect import FieldEffect
 from .data import Grouped
@@ -58,12 +59,31 @@ def _normal_scores(family: Family, data: Grouped, classes: Integers) -> Floats:
         for name, size in column.sizes.items()
         if name not in SIZES or name == family.takes
     }
-    y, z = family.marginals(**sizes)[0].numbers(column), np.empty(len(codes))
+    (law,) = family.marginals(**sizes)
+    y, z = law.numbers(column), np.empty(len(codes))
+    tails = _distinct_tails if law.discrete and sizes.keys() <= set(SIZES) else _tails
     for rows in pieces(len(y)):
-        (law,) = family.marginals(**{name: size[rows] for name, size in sizes.items()})
-        own, above = (np.arange(len(y[rows])), classes[codes[rows]]), rng.random(len(y[rows]))
-        law = law.about(np.eye(family.n_states)[own[1]])
-        cdf, sf, mass = (f(y[rows])[own] for f in (law.cdf, law.sf, law.mass))
-        lower, upper = cdf - above * mass, sf + above * mass
+        own = {name: size[rows] for name, size in sizes.items()}
+        cdf, sf, mass = tails(family, y[rows], classes[codes[rows]], own)
+        above = rng.random(len(mass)) * mass
+        lower, upper = cdf - above, sf + above
         z[rows] = np.sign(upper - lower) * ndtri(np.maximum(np.minimum(lower, upper), _LEAST))
     return np.array([np.bincount(codes, np.nan_to_num(z)), np.bincount(codes, ~np.isnan(z))])
+
+
+def _tails(family: Family, y: Floats, classes: Integers, sizes: Sizes) -> list[Floats]:
+    """Each row's cdf, sf and mass in its class."""
+    law = family.marginals(**sizes)[0].about(np.eye(family.n_states)[classes])
+    return [f(y)[np.arange(len(y)), classes] for f in (law.cdf, law.sf, law.mass)]
+
+
+def _distinct_tails(family: Family, y: Floats, classes: Integers, sizes: Sizes) -> list[Floats]:
+    """SciPy is slow, so rows that are alike are worked out once."""
+    kinds = classes
+    for key in (y, *(size for size in sizes.values() if size.strides[0])):
+        codes, distinct = pd.factorize(key, use_na_sentinel=False)
+        kinds = pd.factorize(kinds * len(distinct) + codes)[0]
+    example = np.empty(kinds.max() + 1, np.intp)
+    example[kinds] = np.arange(len(y))
+    sizes = {name: size[example] for name, size in sizes.items()}
+    return [tail[kinds] for tail in _tails(family, y[example], classes[example], sizes)]

@@ -107,7 +107,8 @@ class Passes:
         out = np.empty((len(table), len(self.groups)))
 
         def store(chunk: tuple[Integers | slice, Groups]) -> None:
-            out[:, chunk[0]] = chunk[1].under(table[None]).log_density[0]
+            with np.errstate(all="ignore"):
+                out[:, chunk[0]] = chunk[1].under(table[None]).log_density[0]
 
         list(self.engine.map(store, self.groups.chunks))
         return out
