@@ -13,7 +13,7 @@ from ...arrays import Floats, Integers
 from ...covariates.window import Window
 from ...data import is_not_count
 from ...engines import Threads
-from ...families import Family
+from ...families import Family, family_from
 from ...families.base import as_label
 from ...families.field_effect import FieldEffect
 from ...families.independent import as_family
@@ -209,8 +209,7 @@ class Mixture(Model):
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> "Mixture":
-        emission = description["emission"]
-        family = Family.named(emission["family"]).from_description(emission)
+        family = family_from(description["emission"])
         return cls(family, *(description[key] for key in ("weights", "names", "temperature")))
 
     @cached_property
