@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from .arrays import Flags, Floats, Integers
+from .matrices import Map, ones_at, reaches
 from .parameters import Parameter, bounds_of
 
 
@@ -85,17 +86,16 @@ class Constraints:
         upper = self._cap - point < point - self.low
         return np.where(self.closed, np.where(upper, self._cap, self.low), 0.0), 1.0 - 2 * upper
 
-    def basis(self, point: Floats) -> tuple[Integers, Floats]:
+    def basis(self, point: Floats) -> tuple[Integers, Map]:
         """The free parameters' positions, and the change in the point per change in each.
 
         A distribution's largest entry takes up the slack, which keeps it far from a boundary.
         """
-        basis = np.eye(len(point))
-        rows, members = self._rows.nonzero()
-        basis[(self._rows * (1 + point)).argmax(axis=1)[rows], members] -= 1.0
-        for follower in np.flatnonzero(self._follows):
-            basis[:, self.leader[follower]] += basis[:, follower]
-        free = np.flatnonzero(basis.any(axis=0) & ~self.fixed & ~self._follows)
+        each, (rows, members) = np.arange(len(point)), self._rows.nonzero()
+        slack = (self._rows * (1 + point)).argmax(axis=1)[rows]
+        basis = ones_at(each, self.leader, len(point))
+        basis = basis - ones_at(slack, members, len(point)) @ basis
+        free = np.flatnonzero(reaches(basis.T) & ~self.fixed)
         return free, basis[:, free]
 
     def unchanged_by(self, permutation: Integers) -> bool:

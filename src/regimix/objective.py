@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .arrays import Flags, Floats, Integers
+from .constraints import Constraints
 
 FINE = 1e-5
 EMPTY = 1e-100  # a smaller weight is rounding, and says nothing of where a state belongs
@@ -31,6 +32,8 @@ class Evaluation:
     missing: Floats | None  # the variance of the complete-data score, if it was asked for
 
     def permuted(self, order: Integers) -> "Evaluation":
+        if (order[1:] > order[:-1]).all():
+            return self
         square = np.ix_(order, order)
         missing = None if self.missing is None else self.missing[square]
         point, score, weight = self.point[order], self.score[order], self.weight[order]
@@ -104,6 +107,15 @@ class Objective(ABC):
         return None
 
 
+class Founded(NamedTuple):
+    """A start that a model has worked out from a sample of `n_rows`."""
+
+    point: Floats
+    n_rows: int
+    is_clear: bool  # whether the sample leaves no doubt that it lies on the highest hill
+    objective: "Searchable"  # on all rows, with an EM whose log-likelihood is exact
+
+
 class Searchable(Objective):
     """An objective that EM can climb, and whose highest maximum can be searched for."""
 
@@ -130,3 +142,6 @@ class Searchable(Objective):
     @abstractmethod
     def neighbours(self, point: Floats, count: int, rng: np.random.Generator) -> Floats:
         """Points that keep most of `point`, but may lead to another maximum."""
+
+    def founded(self, constraints: Constraints, rng: np.random.Generator) -> Founded | None:
+        return None

@@ -3,20 +3,22 @@
 A parameter that may reach a bound is written as its distance from there, and that as a square. A
 maximum on the boundary is then an ordinary maximum at 0, and a boundary point that is no maximum
 shows as negative curvature.
-
-The axes are scaled so that the complete-data information is the identity. A step is then measured
-in standard errors, and each axis's curvature is the share of that information which the data
-really holds: a number from 0 to 1 at a maximum, whatever the units.
 """
+
+from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Flags, Floats
 from ..constraints import Constraints
+from ..matrices import LARGE, mapped, reaches
 from ..objective import Evaluation
+from .axes import FLAT, Axes, Principal, Triangular
 
-FLAT = 2e-5  # a smaller curvature cannot be told from 0
+__all__ = ["FLAT", "Quadratic"]
+
 _NO_DATA = 1e-6  # a parameter with less weight than this is left where it is
+_CLIMBING = 0.003  # a step that promises more log-likelihood starts from no maximum
 
 
 class Quadratic:
@@ -32,34 +34,50 @@ class Quadratic:
         self.point = here.point
         free, basis = constraints.basis(here.point)
         informed = here.weight @ (basis > 0) > _NO_DATA
-        self.uninformed = basis[:, ~informed].any(axis=1)
+        self.uninformed = reaches(basis * ~informed)
         moving = informed if held is None else informed & ~held[free]
-        self.free, self.basis = free[moving], basis[:, moving]
+        self.free = free[moving]
         self.squared = constraints.closed[self.free]
 
         bounds, side = constraints.nearest_bounds(self.point)
-        self.bounds, self.side = bounds[self.free], side[self.free]
-        self.basis *= self.side
-        self.distance = (self.point[self.free] - self.bounds) * self.side
+        self.basis = basis[:, moving] * side[self.free]
+        self.distance = ((self.point - bounds) * side)[self.free]
         # The second keeps a point plus its change from rounding to the bound.
         self.least = np.maximum(constraints.margin(bounds)[self.free], 1e-13 * self.distance)
         self.slope = here.score @ self.basis
         self.roots = np.sqrt(self.distance * self.squared)
-        stretch = np.where(self.squared, 2 * self.roots, 1.0)
-        jacobian = self.basis * stretch
-        self.complete = jacobian.T @ here.complete @ jacobian - np.diag(
-            2 * self.slope * self.squared
-        )
-        self.observed = self.complete - jacobian.T @ _missing(here, guide) @ jacobian
+        self.jacobian = self.basis * np.where(self.squared, 2 * self.roots, 1.0)
+        self._score = here.score @ self.jacobian
+        self.complete = mapped(here.complete, self.jacobian.T)
+        self.complete.flat[:: len(self.free) + 1] -= 2 * self.slope * self.squared
+        self.observed = self.complete - mapped(_missing(here, guide), self.jacobian.T)
 
-        scale = np.sqrt(abs(self.complete.diagonal())) + 1e-150
-        sizes, directions = np.linalg.eigh(self.complete / scale / scale[:, None])
-        whitening = directions / np.sqrt(np.maximum(abs(sizes), 1e-15)) / scale[:, None]
-        self.curvature, rotation = np.linalg.eigh(whitening.T @ self.observed @ whitening)
-        self.sharpness = self.curvature.min(initial=1.0)
-        self.axes = whitening @ rotation
-        self.gradient = (self.slope * stretch) @ self.axes
-        self.loadings = jacobian @ self.axes  # the change in the point along each axis
+    @cached_property
+    def axes(self) -> Axes:
+        """Triangular ones serve a large model, unless the verdict on a maximum is in doubt."""
+        if len(self.free) >= LARGE:
+            axes = Triangular(self.complete, self.observed, self.squared)
+            climbing = axes.exist and (axes.along(self._score) ** 2).sum() / 2 > _CLIMBING
+            if climbing or axes.sharpness > 10 * FLAT:
+                return axes
+        return Principal(self.complete, self.observed)
+
+    @property
+    def curvature(self) -> Floats:
+        return self.axes.curvature
+
+    @property
+    def sharpness(self) -> float:
+        return self.axes.sharpness
+
+    @cached_property
+    def gradient(self) -> Floats:
+        return self.axes.along(self._score)
+
+    @cached_property
+    def loadings(self) -> Floats:
+        """The change in the point along each axis."""
+        return self.jacobian @ self.axes.change(np.eye(len(self.free)))
 
     def step(self, radius: float) -> tuple[Floats, float]:
         """The best step of at most `radius` along each axis, and the gain that it promises."""
@@ -70,7 +88,7 @@ class Quadratic:
         return step, float(step @ (self.gradient - 0.5 * curvature * step))
 
     def point_after(self, step: Floats) -> Floats:
-        change = self.axes @ step
+        change = self.axes.change(step)
         squares = np.maximum((self.roots + change) ** 2, self.least)
         return self.point + self.basis @ np.where(self.squared, squares - self.distance, change)
 

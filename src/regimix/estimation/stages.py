@@ -13,6 +13,7 @@ from .em import climb
 from .newton import Summit, maximise, settle
 from .quadratic import Quadratic
 from .search import Search
+from .shortcut import shortcut
 
 Progress = Callable[[str, float], None]  # what is being done, and roughly the share already done
 
@@ -52,9 +53,14 @@ class Stages:
 
     def from_anywhere(self, nested: Floats | None = None) -> Summit:
         """`nested` is a smaller model's maximum, with a state doubled. The result is no lower."""
-        stages = [*(self.objective.sample(n, self.rng) for n in self._sizes), self.objective]
         self.progress("Searching", 0.0)
+        summit, start = shortcut(self.objective, self.constraints, self.rng, self.max_steps)
+        if summit is not None:
+            return summit if nested is None else self._no_lower(summit, nested)
+        stages = [*(self.objective.sample(n, self.rng) for n in self._sizes), self.objective]
         search = self._search(stages[0])
+        if start is not None:
+            search.challenge(self._lifted(start, stages[0]))
         if nested is not None:
             nested = self.constraints.project(nested[None])[0]
             search.challenge(stages[0].neighbours(nested, 16, self.rng), self.rng)

@@ -239,6 +239,15 @@ class Family(ABC):
     def curvature(self, prepared: Any, values: Floats, weights: Floats) -> Floats:
         """The weighted Hessian of the log density, (r, k, k), for a batch of one model."""
 
+    def curvature_sums(
+        self, prepared: Any, values: Floats, weights: Floats, totals: Floats
+    ) -> tuple[Any, ...]:
+        """Sums over rows from which the `curvature` follows. `totals` (r, k) is their score."""
+        return (self.curvature(prepared, values, weights),)
+
+    def curvature_from(self, prepared: Any, sums: Sequence[Any]) -> Floats:
+        return sums[0]
+
 
 def require_columns(family: str, columns: list[Column], count: int) -> None:
     if len(columns) != count:

@@ -1,7 +1,7 @@
 """Several real columns, correlated within a state."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -179,13 +179,23 @@ class MVNormal(Family):
         return self._weighted_scores(prepared, values, ones, values.shape[1])[0]
 
     def curvature(self, prepared: Any, values: Floats, weights: Floats) -> Floats:
+        return self.curvature_from(prepared, self.curvature_sums(prepared, values, weights, None))
+
+    def curvature_from(self, prepared: Any, sums: Sequence[Any]) -> Floats:
+        score, mass, of_partial_rows = sums
+        precision = prepared.precision[:, *self.pairs, :1]
+        return self.hessian(precision, score[..., None], mass[:, None, None]) + of_partial_rows
+
+    def curvature_sums(
+        self, prepared: Any, values: Floats, weights: Floats, totals: Floats | None
+    ) -> tuple[Any, ...]:
         """Complete rows share one P and enter as totals. Each partial row has a P of its own."""
         (a, b), d, r = self.pairs, self.n_columns, len(weights)
-        gaps = np.isnan(values).sum(axis=0)
-        score, mass = self.totals(prepared, values, weights * (gaps == 0))
-        precision = prepared.precision[:, a, b, :1]
-        total = self.hessian(precision, score.sum(-1, keepdims=True), mass[:, :1].sum(-1)[:, None])
-        partial = (gaps > 0) & (gaps < d)
+        gaps = np.isnan(values).sum(axis=0, dtype=np.int16)
+        partial, complete = (gaps > 0) & (gaps < d), weights * (gaps == 0)
+        mass, total = fetched(complete.sum(axis=(1, 2))), np.zeros(())
+        if totals is None or partial.any():
+            totals = self.totals(prepared, values, complete)[0].sum(axis=-1)
         rows, row_weights = fetched(values[:, partial]), fetched(weights[:, partial])[:, None]
         for first in range(0, rows.shape[1], 512):
             weight = row_weights[..., first : first + 512]
@@ -193,8 +203,8 @@ class MVNormal(Family):
             score = self.scores(prepared, some)
             score = score.reshape(r, len(self.entries), -1)[..., : weight.shape[-1]]
             precision = score[:, a] * score[:, b] - score[:, d:] * (1 + (a == b))[:, None]
-            total += self.hessian(precision, score * weight, weight)
-        return total
+            total = total + self.hessian(precision, score * weight, weight)
+        return totals, mass, total
 
     def hessian(self, precision: Floats, score: Floats, mass: Floats) -> Floats:
         """Sum over groups of rows (last axis), from each one's P, weighted score and weight.
@@ -211,12 +221,9 @@ class MVNormal(Family):
         Pv, PQ = P @ score[:, :d].mT, P @ Q.mT
         means = -(P * mass).sum(axis=-1)[:, at]
         mixed = -(Pv[:, at[:, a], b] + Pv[:, at[:, b], a]) / twice
-        covs = sum(
-            PQ[:, at[np.ix_(i, j)], at[np.ix_(k, m)]]
-            for i, k in ((a, b), (b, a))
-            for j, m in ((a, b), (b, a))
-        )
-        return np.block([[means, mixed], [mixed.mT, covs / np.outer(twice, twice)]])
+        covs = np.zeros((len(score), len(a), len(a)))
+        quadratic_forms.add_traces(PQ, at, a, b, covs)
+        return np.block([[means, mixed], [mixed.mT, covs]])
 
     def _weighted_scores(
         self, prepared: _Prepared, values: Floats, weights: Floats, steps: int
@@ -227,7 +234,7 @@ class MVNormal(Family):
         return out, mass
 
     def _inputs(self, prepared: _Prepared, values: Floats) -> tuple[Any, ...]:
-        work = scratch("quadratic", self.n_columns + 2, self.n_columns, LANES)
+        work = scratch("quadratic", self.n_columns * (not self.diagonal) + 8, self.n_columns, LANES)
         return prepared.mean, prepared.precision, not self.diagonal, values, work
 
     def unpack(self, tables: Floats) -> tuple[Floats, Floats]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Array, Flags, Floats
 from ..constraints import Constraints
 from ..estimation.quadratic import FLAT, Quadratic
+from ..matrices import as_map, mapped, reaches
 from ..objective import Evaluation, Objective, Variability
 from ..parameters import Parameter, bounds_of
 
@@ -32,14 +34,17 @@ class Peak:
     def __init__(self, top: Evaluation, constraints: Constraints) -> None:
         self.whole = self.inner = model = Quadratic(top, constraints)
         ends = model.on_bounds()
-        self.move = -model.basis[:, ends] @ model.distance[ends]
+        self.move = model.basis @ np.where(ends, -model.distance, 0.0)
         self.loglik = float(top.loglik + top.score @ self.move)
         if ends.any():
             held = np.isin(np.arange(len(top.point)), model.free[ends])
             self.inner = Quadratic(top, constraints, held=held)
         self.flat = self.inner.curvature < FLAT
-        # One standard error along each direction that the data identifies.
-        self.axes = self.inner.loadings[:, ~self.flat] / np.sqrt(self.inner.curvature[~self.flat])
+
+    @cached_property
+    def axes(self) -> Floats:
+        """One standard error along each direction that the data identifies."""
+        return self.inner.loadings[:, ~self.flat] / np.sqrt(self.inner.curvature[~self.flat])
 
 
 def estimate_at(
@@ -52,13 +57,14 @@ def estimate_at(
 ) -> Estimate:
     """`parameters` are the reported ones. Those `unseen` are known to be beyond what the data can
     show. Without a `spread`, the covariance is the inverse of the observed information."""
-    jacobian = objective.reported_slope(peak.inner.point)
+    jacobian = as_map(objective.reported_slope(peak.inner.point))
     point, shift = objective.reported(peak.inner.point[None])[0], jacobian @ peak.move
-    could_move = (jacobian @ peak.whole.basis).any(axis=1)
-    reach = (jacobian @ peak.inner.loadings) ** 2
-    still = ~reach.any(axis=1)
-    unidentified = reach[:, peak.flat].sum(axis=1) > 1e-3 * reach.sum(axis=1)
-    unidentified |= (abs(jacobian) @ peak.inner.uninformed > 1e-6) | (unseen & could_move)
+    slope = jacobian @ peak.inner.jacobian
+    could_move, still = reaches(jacobian @ peak.whole.basis), ~reaches(slope)
+    unidentified = (abs(jacobian) @ peak.inner.uninformed > 1e-6) | (unseen & could_move)
+    if peak.flat.any():
+        reach = (jacobian @ peak.inner.loadings) ** 2
+        unidentified |= reach[:, peak.flat].sum(axis=1) > 1e-3 * reach.sum(axis=1)
 
     # A derived value, such as a transient state's stationary probability, follows others to an end.
     low, high = bounds_of(parameters)
@@ -78,9 +84,10 @@ def estimate_at(
     )
     on_boundary = at_end | (could_move & still)
 
-    loadings, naive, df = jacobian @ peak.axes, None, np.full(len(point), np.inf)
-    cov = loadings @ loadings.T
-    if spread is not None and loadings.size:
+    naive, df = None, np.full(len(point), np.inf)
+    cov = mapped(peak.inner.axes.inverse(), slope)
+    if spread is not None and peak.axes.size:
+        loadings = jacobian @ peak.axes
         score, information, df[:], runs = spread(peak.axes)
         if runs is not None:
             score, df = _for_few_events(score, df, runs, loadings)
@@ -92,7 +99,7 @@ def estimate_at(
             kept = directions[:, sizes >= FLAT]
             influence = loadings @ kept / sizes[sizes >= FLAT] @ kept.T
         naive, cov = influence @ loadings.T, influence @ score @ influence.T
-        np.fill_diagonal(cov, np.maximum(cov.diagonal(), 0.0))  # rounding can take a 0 below it
+    np.fill_diagonal(cov, np.maximum(cov.diagonal(), 0.0))  # rounding can take a 0 below it
     invalid = unidentified | on_boundary | still
     cov[invalid] = cov[:, invalid] = np.nan
     kinds = ["boundary", "unidentified", "fixed"]

@@ -6,113 +6,161 @@ score. One forward sweep gives its variance, carrying
 
     D[j] = E[s_1 + ... + s_t | state t is j, data] - E[s_1 + ... + s_t | data].
 
-Here lanes run over the score's entries, not over blocks, so a row can skip every state that its
-posterior rules out. Its cost then depends on the states in doubt rather than on all of them.
+Lanes run over the score's entries, which stand in a *group* for each state: its r moves, its
+three ways to open a block, its k emission entries, and padding. A row skips the states that its
+posterior rules out, and D is 0 outside the *live* groups, whose states have been in doubt since
+the last certain row. The cost thus depends on the states in doubt rather than on all of them.
 """
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from ..arrays import Array, Floats, Integers
-from .compiler import kernel
+from .compiler import kernel, shared
 from .lanes import every_lane, lane_numbers, lanes
+from .recursions import SAFE
 from .vector_math import LANES
+
+RANK = 8  # outer products that are added at once, so that `half` is read an eighth as often
+
+
+@shared
+def _add_products(pending: Floats, count: int, k: int, half: Floats, j: int, g: int) -> None:
+    """To state j's emission rows and group g's columns, add `count` scores times partners."""
+    scores, partners, C = pending[0], lanes(pending[1]), lanes(half)
+    size = pending.shape[2]
+    start, W = len(half) // size + 3, size // LANES
+    for m in range(start, start + k):
+        for b in range(count, RANK):
+            scores[b, m] = 0.0
+        s0, s1, s2, s3 = scores[0, m], scores[1, m], scores[2, m], scores[3, m]
+        s4, s5, s6, s7 = scores[4, m], scores[5, m], scores[6, m], scores[7, m]
+        for w in range(W):
+            first = s0 * partners[0, w] + s1 * partners[1, w] + s2 * partners[2, w]
+            second = s3 * partners[3, w] + s4 * partners[4, w] + s5 * partners[5, w]
+            third = s6 * partners[6, w] + s7 * partners[7, w] + C[j * size + m, g * W + w]
+            C[j * size + m, g * W + w] = first + second + third
+
+
+@kernel
+def add_pending(pending: Floats, counts: Integers, k: int, half: Floats) -> None:
+    for j in range(len(counts)):
+        for g in range(len(counts)):
+            if counts[j, g]:
+                _add_products(pending[j, g], counts[j, g], k, half, j, g)
 
 
 @cache
-def adding_score_variance(small_k: int) -> Callable[..., None]:
-    """With two states and a width of 16, skipping costs more than it saves. Give such a model's
-    k, to follow both states in unrolled loops, and otherwise 0."""
-    both = small_k > 0
+def adding_score_variance(deferred: bool) -> Callable[..., None]:
+    """If `deferred`, the emission rows' products wait in `pending` until there are RANK of them."""
 
     @kernel
     def add_score_variance(
         first: int,
-        last: int,  # rows first to last - 1; `drift` and `active` carry over to the next call
+        last: int,  # rows first to last - 1; the arrays from `drift` on carry over to the next call
         smoothed: Floats,  # (rows, r)
         filtered: Floats,  # (rows, r)
-        transition: Floats,  # (r, r); the move i -> j is entry i r + j of the score
-        scores: Floats,  # (r, k, last - first); state j's are entries r r + j k onwards
-        opening: Integers,  # (rows): where a row starts afresh, the entry for state 0; else 0
+        transition: Floats,  # (r, r)
+        scores: Floats,  # (r, k, rows): of these rows, or only of those in doubt
+        opening: Integers,  # (rows): 1 + the way in which a row starts afresh, or else 0
         negligible: Floats,  # (r): a state with a smaller posterior is skipped
+        every_row: bool,  # which rows `scores` has
         drift: Floats,  # (2, r + 1, width): for even and odd rows; D[j] is row j less row r
-        active: Array,  # (2, r + 1): the states not skipped, with their number last
-        backward: Floats,  # (r, r): P(earlier state | this state), by position in `active`
-        half: Floats,  # (width, width), added to
+        listed: Array,  # (3, r + 1): the states of even and odd rows, and the live groups; counts
+        work: Floats,  # (r + 1, size): a group for each listed state's emission, and a spare
+        backward: Floats,  # (r, r): P(earlier state | this state), by position in `listed`
+        pending: Floats,  # (r, r, 2, RANK, size)
+        counts: Integers,  # (r, r)
+        half: Floats,  # (width, width or more), added to
         diagonal: Floats,  # (width): half + half.T + this is the variance, less diag(moves)
     ) -> None:
-        r, k = (2, small_k) if both else scores.shape[:2]
-        # Views need names here: beside inner functions, Numba drops stores to unnamed ones.
-        U, C = lanes(drift), lanes(half)
-
-        def state(parity: int, position: int) -> int:
-            return position if both else active[parity, position]
-
-        def emission(t: int, j: int, entry: Any) -> Any:
-            score = every_lane(0.0)
-            for m in range(k):
-                score = np.where(entry == r * r + j * k + m, scores[j, m, t - first], score)
-            return score
-
-        def add_row(t: int, n: int, origins: int, start: int) -> None:
-            """Row t has n states in doubt, each from one of `origins` or from a fresh `start`."""
-            now, before = t & 1, 1 - (t & 1)
-            for w in range(1 if both else len(half) // LANES):
-                entry, mean = lane_numbers() + w * LANES, every_lane(0.0)
-                centre = U[before, r, w]
-                for b in range(n):
-                    j = state(now, b)
-                    total = emission(t, j, entry)
-                    for a in range(origins):
-                        i = state(before, a)
-                        D = U[before, i if origins > 1 else r, w] - centre
-                        total += backward[a, b] * np.where(entry == (start or i * r) + j, D + 1, D)
-                    U[now, j, w] = total
-                    mean += smoothed[t, j] * total
-                U[now, r, w], centre = mean, centre + 0.5 * mean
-                for b in range(n):
-                    j = state(now, b)
-                    gamma = smoothed[t, j]
-                    partner = gamma * (U[now, j, w] - 0.5 * (emission(t, j, entry) + mean))
-                    for m in range(k):
-                        C[r * r + j * k + m, w] += scores[j, m, t - first] * partner
-                    for a in range(origins):
-                        i = state(before, a)
-                        partner = U[before, i if origins > 1 else r, w] - centre
-                        C[(start or i * r) + j, w] += gamma * backward[a, b] * partner
-
+        r, k = scores.shape[:2]
+        size, zero = work.shape[1], every_lane(0.0)
+        W, live, column = size // LANES, listed[2], -1
+        U, C, emission, waiting = lanes(drift), lanes(half), lanes(work), lanes(pending)
         for t in range(first, last):
-            now, before, n = t & 1, 1 - (t & 1), r if both else 0
-            for j in range(0 if both else r):
-                keep = smoothed[t, j] > negligible[j]
-                active[now, n] = j
-                n += keep
-                # Near a boundary a tiny posterior meets a huge score, so the diagonal skips none.
-                skipped = 0.0 if keep else smoothed[t, j]
-                for m in range(k):
-                    diagonal[r * r + j * k + m] += skipped * scores[j, m, t - first] ** 2
-            active[now, r] = n
+            now, before, n = t & 1, 1 - (t & 1), 0
+            for j in range(r):
+                listed[now, n] = j
+                n += smoothed[t, j] > negligible[j]
+            listed[now, r], scored = n, every_row or n > 1
+            column += scored
+            # Near a boundary a tiny posterior meets a huge score, so its square is never skipped.
+            for j in range(r if every_row else 0):
+                if SAFE < smoothed[t, j] <= negligible[j]:
+                    own = j * size + r + 3
+                    for m in range(k):
+                        weighted = smoothed[t, j] * scores[j, m, column]
+                        diagonal[own + m] += weighted * scores[j, m, column]
+                        for other in range(0 if deferred else m):
+                            half[own + m, own + other] += weighted * scores[j, other, column]
 
-            if opening[t]:
-                backward[0, :] = 1.0
-                add_row(t, n, 1, opening[t])
-                continue
-            origins = r if both else int(active[before, r])
+            opens = opening[t]
+            origins = 1 if opens else listed[before, r]
             for b in range(n):
-                j, predicted = state(now, b), 0.0
-                for i in range(r):
+                j, predicted = listed[now, b], 0.0
+                for i in range(0 if opens else r):
                     predicted += filtered[t - 1, i] * transition[i, j]
-                inverse = 1.0 / max(predicted, 1e-300)
                 for a in range(origins):
-                    i = state(before, a)
-                    backward[a, b] = filtered[t - 1, i] * transition[i, j] * inverse
+                    i = listed[before, a]
+                    share = 1.0 if opens else filtered[t - 1, i] * transition[i, j]
+                    backward[a, b] = share if opens else share / max(predicted, 1e-300)
             if n == 1 and origins == 1:  # nothing is in doubt
-                i, j = state(before, 0), state(now, 0)
-                diagonal[i * r + j] -= (smoothed[t, j] * backward[0, 0]) ** 2
-            else:
-                add_row(t, n, origins, 0)
+                j = listed[now, 0]
+                move = j * size + r - 1 + opens if opens else listed[before, 0] * size + j
+                diagonal[move] -= (smoothed[t, j] * backward[0, 0]) ** 2
+                continue
+
+            carried = live[r] if origins > 1 else 0  # the groups in which the earlier D is not 0
+            if not carried:
+                live[0], live[r] = listed[before, 0], not opens
+            for b in range(n):
+                j, place = listed[now, b], 0
+                while place < live[r] and live[place] != j:
+                    place += 1
+                live[place], live[r] = j, max(live[r], place + 1)
+                for m in range(k):
+                    work[b, r + 3 + m] = scores[j, m, column] if scored else 0.0
+
+            for place in range(live[r]):
+                g = live[place]
+                for w in range(W):
+                    at, entry = g * W + w, lane_numbers() + (g * size + w * LANES)
+                    if place >= carried:
+                        U[before, r, at] = zero
+                        for a in range(origins):
+                            U[before, listed[before, a], at] = zero
+                    centre, mean = U[before, r, at], zero
+                    for b in range(n):
+                        j = listed[now, b]
+                        total = emission[b if j == g else r, w]
+                        for a in range(origins):
+                            i = listed[before, a]
+                            move = j * size + r - 1 + opens if opens else i * size + j
+                            D = U[before, i, at] - centre
+                            total += backward[a, b] * np.where(entry == move, D + 1, D)
+                        U[now, j, at] = total
+                        mean += smoothed[t, j] * total
+                    U[now, r, at], centre = mean, centre + 0.5 * mean
+                    for b in range(n):
+                        j = listed[now, b]
+                        gamma, fresh = smoothed[t, j], emission[b if j == g else r, w]
+                        partner = gamma * (U[now, j, at] - 0.5 * (fresh + mean))
+                        if deferred:
+                            waiting[j, g, 0, counts[j, g], w] = emission[b, w]
+                            waiting[j, g, 1, counts[j, g], w] = partner
+                        for m in range(r + 3, r + 3 + (0 if deferred else k)):
+                            C[j * size + m, at] += work[b, m] * partner
+                        for a in range(origins):
+                            i = listed[before, a]
+                            move = j * size + r - 1 + opens if opens else i * size + j
+                            C[move, at] += gamma * backward[a, b] * (U[before, i, at] - centre)
+                for b in range(n if deferred and scored else 0):
+                    j = listed[now, b]
+                    counts[j, g] = (counts[j, g] + 1) % RANK
+                    if not counts[j, g]:
+                        _add_products(pending[j, g], RANK, k, half, j, g)
 
     return add_score_variance

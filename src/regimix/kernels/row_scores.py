@@ -28,7 +28,7 @@ def add_row_scores(
                 for m in range(k):
                     total[r * r + j * k + m] += gamma * scores[j, m, t - first]
                 if opening[t]:
-                    total[opening[t] + j] += gamma
+                    total[r * (r + k + opening[t] - 1) + j] += gamma
                     continue
                 predicted = 0.0
                 for i in range(r):

@@ -4,48 +4,67 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
-from ..kernels.information import adding_score_variance
+from ..arrays import Floats, Integers
+from ..kernels.information import RANK, add_pending, adding_score_variance
 from ..kernels.memory import scratch
 from ..kernels.vector_math import LANES
 from .rows import Rows
 from .sweep import Sweep
 
+_MANY_ENTRIES = 8  # in a state's emission score
+
 
 @dataclass(frozen=True)
 class ScoreVariance:
-    matrix: Floats  # less the expected counts, on the diagonal of moves and first states
+    """It is `half + half.T`, less the expected counts on the diagonal of moves and first states."""
+
+    half: Floats
     drift: Floats  # (r, entries): how the score's mean depends on the state after the last row
+    places: Integers  # where each entry, in the order that `rows` gives, stands in those two
 
     def __add__(self, later: "ScoreVariance") -> "ScoreVariance":
         """Given the state at the seam, the two sides are independent."""
         r = len(self.drift)
-        seam = slice(-3 * r, -2 * r)
-        across = self.drift.T @ later.matrix[seam]
-        matrix = self.matrix + later.matrix + across + across.T
-        return ScoreVariance(matrix, later.drift + later.drift[:, seam] @ self.drift)
+        seam = self.places[-3 * r : -2 * r]
+        half, drift = self.half + later.half, later.drift.copy()
+        half[seam], half[:, seam], drift[:, seam] = self.half[seam], self.half[:, seam], 0.0
+        if len(moved := np.flatnonzero(self.drift.any(axis=0))):
+            across = later.half[seam] + later.half[:, seam].T
+            across[:, seam] = 0.0
+            half[moved] += np.einsum("ja,jb->ab", self.drift[:, moved], across)
+        drift += np.einsum("ij,ja->ia", later.drift[:, seam], self.drift)
+        return ScoreVariance(half, drift, self.places)
+
+    def matrix(self, entries: Integers) -> Floats:
+        half = self.half[np.ix_(self.places[entries], self.places[entries])]
+        return half + half.T
 
 
 def score_variance(sweep: Sweep, precision: float) -> ScoreVariance:
     """A row skips a state whose posterior is below `precision` times its mean posterior."""
-    tiles, rows = sweep.tiles, Rows(sweep, precision)
-    r, k = sweep.batch.n_states, len(sweep.batch.family.entries)
-    width = -(-r * (r + k + tiles.opening.max() + 1) // LANES) * LANES
+    rows, entries = Rows(sweep, precision), sweep.batch.family.entries
+    r, k = sweep.batch.n_states, len(entries)
+    size = -(-(r + 3 + k) // LANES) * LANES
+    width, deferred = r * size, k >= _MANY_ENTRIES
+    every_row = not deferred or any(entry.is_closed for entry in entries)
 
-    work = scratch("variance", 2 * r + 2 + width, width)
-    work[:] = 0
-    drift, half, diagonal = work[:-width].reshape(2, r + 1, width), work[-width:], np.zeros(width)
-    active = np.tile(np.arange(r + 1, dtype=np.uint32), (2, 1))
-    add_score_variance = adding_score_variance(k if (r, width) == (2, LANES) else 0)
-    for piece in rows.pieces():
-        add_score_variance(*piece, rows.negligible, drift, active, np.empty((r, r)), half, diagonal)
+    half, diagonal = np.zeros((width, width)), np.zeros(width)
+    drift, work = scratch("drift", 2, r + 1, width), scratch("emissions", r + 1, size)
+    pending, counts = scratch("pending", r, r, 2, RANK * deferred, size), np.zeros((r, r), np.intp)
+    drift[:] = work[:] = pending[:] = 0.0
+    listed = np.zeros((3, r + 1), np.intp)
+    carried = drift, listed, work, np.empty((r, r)), pending, counts, half, diagonal
+    for piece in rows.pieces(every_row):
+        adding_score_variance(deferred)(*piece, rows.negligible, every_row, *carried)
+    if deferred:
+        add_pending(pending, counts, k, half)
+    half.flat[:: width + 1] += diagonal / 2
 
-    n_entries = rows.n_entries
-    held = min(width, n_entries)
-    result = ScoreVariance(np.zeros((n_entries, n_entries)), np.zeros((r, n_entries)))
-    result.matrix[:held, :held] = (half + half.T + np.diag(diagonal))[:held, :held]
     parity = (rows.count - 1) % 2
-    in_doubt = active[parity, : active[parity, r]]
-    if tiles.remaining[-1] and len(in_doubt) > 1:
-        result.drift[in_doubt, :held] = (drift[parity, in_doubt] - drift[parity, r])[:, :held]
-    return result
+    in_doubt, live = listed[parity, : listed[parity, r]], listed[2, : listed[2, r]]
+    cells, onwards = np.arange(width).reshape(r, size), np.zeros((r, width))
+    if sweep.tiles.remaining[-1] and len(in_doubt) > 1:
+        held = np.ix_(in_doubt, cells[live].ravel())
+        onwards[held] = (drift[parity, :r] - drift[parity, r])[held]
+    parts = cells[:, :r], cells[:, r + 3 : r + 3 + k], cells[:, r : r + 3].T
+    return ScoreVariance(half, onwards, np.concatenate(parts, axis=None))

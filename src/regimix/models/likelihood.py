@@ -1,5 +1,6 @@
 """The HMM's log-likelihood as a function of its parameters."""
 
+import copy
 import operator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Flags, Floats, Integers
+from ..constraints import Constraints
 from ..kernels.vector_math import LANES
-from ..objective import EMPTY, FINE, Evaluation
-from . import chain, sampling, states
+from ..objective import EMPTY, FINE, Evaluation, Founded
+from . import chain, regrouping, sampling, states
 from .information import ScoreVariance, score_variance
 from .narrowness import luck_of_narrow_states
 from .passes import Passes
@@ -34,38 +36,38 @@ class Likelihood(SeriesLikelihood):
         batch = self.batch(point[None])
 
         def finish(sweep: Sweep) -> tuple[Any, ...]:
-            arrays = sweep.values, sweep.smoothed
+            arrays, totals = (sweep.values, sweep.smoothed), Totals.of(sweep)
             return (
-                *Totals.of(sweep),
-                batch.family.curvature(batch.emission, *arrays),
                 batch.family.coverage(*arrays),
                 score_variance(sweep, precision) if missing else 0,
+                *totals,
+                *batch.family.curvature_sums(batch.emission, *arrays, totals.emission[0]),
             )
 
-        *sums, curvature, coverage, variance = self.passes.run(
-            batch, finish, add_up, both_ways=True
-        )
-        totals, stationary = Totals(*sums), batch.restart
+        coverage, variance, *sums = self.passes.run(batch, finish, add_up, both_ways=True)
+        totals, stationary = Totals(*sums[: len(Totals._fields)]), batch.restart
+        curvature = layout.family.curvature_from(batch.emission, sums[len(totals) :])
 
         # First for every number that the passes read: the point's, then the restart distribution.
-        per_count, jacobian = self._chain_rule(point, stationary[0])
+        per_count, slope = self._chain_rule(point, stationary[0])
         emission = totals.emission[..., : self._k]
         score = np.concatenate([totals.transition, emission, totals.openings], axis=None)
         diagonal = score * per_count
         diagonal[layout.tables] = 0.0
         complete = np.diag(diagonal)
-        cells = np.arange(len(score))[layout.tables].reshape(r, -1)
-        complete[cells[:, :, None], cells[:, None]] = -curvature
+        blocks = complete[layout.tables, layout.tables].reshape(r, self._k, r, self._k)
+        np.negative(curvature, out=np.einsum("jajb->jab", blocks))
         information = [complete]
         if isinstance(variance, ScoreVariance):
-            matrix = variance.matrix[np.ix_(self._counted, self._counted)]
-            information.append(matrix * per_count * per_count[:, None] + np.diag(diagonal))
+            information.append(matrix := variance.matrix(self._counted))
+            matrix *= per_count
+            matrix *= per_count[:, None]
+            matrix.flat[:: len(matrix) + 1] += diagonal
 
         # Then for the point alone, since a stationary distribution depends on the transitions.
-        information = [jacobian.T @ matrix @ jacobian for matrix in information]
+        information = [self._fold(self._fold(matrix, slope).T, slope).T for matrix in information]
         if (by_chain := self._stationary_score(totals)[0]).any():
             Z = chain.fundamental(layout.split(point)[0], stationary[0])
-            slope = jacobian[-r:, layout.transitions]
             bend = np.multiply.outer(slope.T, Z @ by_chain).reshape(r * r, r * r)
             information[0][layout.transitions, layout.transitions] -= bend + bend.T
         weight = self._weight(point[None], totals, stationary)[0]
@@ -73,16 +75,19 @@ class Likelihood(SeriesLikelihood):
         return Evaluation(
             point,
             float(totals.loglik[0] + self._constant),
-            score @ jacobian,
+            self._fold(score, slope),
             weight,
             information[0],
             information[1] if missing else None,
         )
 
     def run_scores(self, point: Floats, axes: Floats, edges: Integers) -> Floats:
-        batch = self.batch(point[None])
-        per_count, jacobian = self._chain_rule(point, batch.restart[0])
-        along, counted = per_count[:, None] * (jacobian @ axes), self._counted
+        layout, batch = self.layout, self.batch(point[None])
+        per_count, slope = self._chain_rule(point, batch.restart[0])
+        restarts = slope @ axes[layout.transitions]
+        starts = restarts if layout.stationary else axes[layout.initials]
+        along = per_count[:, None] * np.vstack([axes[: layout.tables.stop], starts, restarts])
+        counted = self._counted
 
         def finish(sweep: Sweep) -> list[tuple[slice, Floats]]:
             runs, scores = Rows(sweep, FINE).run_scores(edges)
@@ -148,6 +153,20 @@ class Likelihood(SeriesLikelihood):
     def neighbours(self, point: Floats, count: int, rng: np.random.Generator) -> Floats:
         return self._proposals.neighbours(point, count, rng)
 
+    def founded(self, constraints: Constraints, rng: np.random.Generator) -> Founded | None:
+        layout, own = self.layout, slice(self.layout.tables.stop)
+        is_tied = constraints.leader != np.arange(len(constraints.leader))
+        if (constraints.fixed | is_tied)[own].any() or layout.numbering.penalty:
+            return None
+        if type(layout) is not Layout:  # formulas drive its moves
+            return None
+        if not (found := regrouping.on_samples(layout.family, layout.n_states, self.passes, rng)):
+            return None
+        (draft, n_rows), exact = found, copy.copy(self)
+        exact._em_passes = self.passes
+        point = layout.join(draft.chain[0], draft.table, draft.chain[1])
+        return Founded(point[layout.ordering(point)], n_rows, draft.is_clear, exact)
+
     def batch(self, points: Floats) -> Batch:
         transition, tables, initial = self.layout.split(points)
         stationary = self.layout.restart(transition)
@@ -180,18 +199,25 @@ class Likelihood(SeriesLikelihood):
 
     def _chain_rule(self, point: Floats, stationary: Floats) -> tuple[Floats, Floats]:
         """What turns the complete-data score's counts into derivatives, for the point and then the
-        restart distribution; and the derivative of those numbers with respect to the point."""
+        restart distribution; and the derivative of that with respect to the transitions."""
         layout, r = self.layout, self.layout.n_states
         transition, tables, initial = layout.split(point)
         openings = [stationary if layout.stationary else initial, stationary]
         probability = np.concatenate([transition, np.ones_like(tables), openings], axis=None)
-        jacobian = np.eye(len(probability), len(point))
+        slope = np.zeros((r, r * r))
         if layout.irreducible:
-            Z = chain.fundamental(transition, stationary)
-            jacobian[-r:, layout.transitions] = chain.slope(stationary, Z)
+            slope = chain.slope(stationary, chain.fundamental(transition, stationary))
+        return 1 / np.where(probability > 0, probability, np.inf), slope
+
+    def _fold(self, derivatives: Floats, slope: Floats) -> Floats:
+        """The chain rule along the first axis, in place: hand on to the transitions the derivatives
+        with respect to any stationary law."""
+        layout, by_law = self.layout, derivatives[-len(slope) :]
         if layout.stationary:
-            jacobian[layout.initials] = jacobian[-r:]
-        return 1 / np.where(probability > 0, probability, np.inf), jacobian
+            by_law += derivatives[layout.initials]
+            derivatives[layout.initials] = 0.0
+        derivatives[layout.transitions] += slope.T @ by_law
+        return derivatives[: -len(slope)]
 
     def _scores(self, passes: Passes, points: Floats) -> tuple[Floats, Floats]:
         totals, stationary = self._batched_totals(passes, self._at_once, points)

@@ -6,7 +6,8 @@ the chunk's first row, if that follows a seam. It is no parameter's score: it is
 chunk be joined to the one before.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -28,9 +29,7 @@ class Rows:
         self.sweep, tiles = sweep, sweep.tiles
         r, k = sweep.batch.n_states, len(sweep.batch.family.entries)
         self.n_own = tiles.rows.stop - tiles.rows.start
-        self.count = self.n_own + bool(
-            tiles.remaining[-1]
-        )  # the move across a closing seam is ours
+        self.count = self.n_own + bool(tiles.remaining[-1])  # a closing seam's move is ours
         self.n_entries = r * (r + k + 3)
 
         self.smoothed, self.filtered = scratch("by_row", 2, self.n_own + 1, r)
@@ -46,17 +45,25 @@ class Rows:
         fresh = tiles.opening != CONTINUES
         fresh[0] = True
         self.opening = np.zeros(self.count, dtype=np.int32)
-        self.opening[tiles.starts[fresh] - tiles.rows.start] = r * (r + k + tiles.opening[fresh])
+        self.opening[tiles.starts[fresh] - tiles.rows.start] = 1 + tiles.opening[fresh]
 
-    def pieces(self) -> Iterator[tuple[Any, ...]]:
-        """A kernel's first arguments, for as many rows at a time as the cache holds scores for."""
+    def pieces(self, every_row: bool = True) -> Iterator[tuple[Any, ...]]:
+        """A kernel's first arguments, for as many rows at a time as the cache holds scores for.
+
+        The scores are of `every_row`, or of those with several states that are not negligible.
+        """
         tiles, batch = self.sweep.tiles, self.sweep.batch
         r, k = batch.n_states, len(batch.family.entries)
         at_once = max(_SCORES_AT_ONCE // (r * k), LANES)
-        for first in range(0, self.count, at_once):
-            last = min(first + at_once, self.count)
-            rows = slice(tiles.rows.start + first, tiles.rows.start + min(last, self.n_own))
-            values = side_by_side([column[rows] for column in tiles.columns], last - first)
+        columns = [column[tiles.rows] for column in tiles.columns]
+        edges: Sequence[int] = range(self.count)
+        if not every_row:
+            scored = np.flatnonzero((self.smoothed[: self.count] > self.negligible).sum(axis=1) > 1)
+            columns = [column[scored[scored < self.n_own]] for column in columns]
+            edges = [0, *scored[1:].tolist()]
+        for number, (first, last) in enumerate(pairwise([*edges[::at_once], self.count])):
+            some = [column[number * at_once :][:at_once] for column in columns]
+            values = side_by_side(some, min(len(some[0]) + 1, at_once))
             scores = batch.family.scores(batch.emission, values).reshape(r, k, -1)
             yield first, last, self.smoothed, self.filtered, self.transition, scores, self.opening
 

@@ -9,6 +9,7 @@ import pandas as pd
 from ..arrays import Floats
 from ..constraints import Constraints
 from ..engines import Threads
+from ..matrices import dense
 from . import points, regeneration
 from .likelihood import Likelihood
 from .points import Layout
@@ -33,7 +34,7 @@ def table(
         )
     cycles = cycles or regeneration.default_cycles(transition, block)
     constraints = usual_constraints(layout, point)
-    basis = constraints.basis(point)[1]
+    basis = dense(constraints.basis(point)[1])
     simulated = regeneration.simulate(layout, point, basis, block, cycles, rng, engine, **sizes)
     if simulated.is_singular:
         raise ValueError(
