@@ -52,7 +52,8 @@ def shifted(parameters: Sequence[Parameter], change: Floats, points: Floats) -> 
 def newton_step(information: Floats, score: Floats, scale: Floats) -> Floats:
     """For a batch. `scale` is each term's typical size. An entry whose score is 0 is held."""
     unit = (score != 0) / scale
-    scaled = np.nan_to_num(information * unit[..., None] * unit[..., None, :])
+    scaled = information * unit[..., None] * unit[..., None, :]
+    scaled[~np.isfinite(scaled)] = 0.0
     ridge = 1e-10 * abs(scaled).max(axis=(-2, -1), keepdims=True) + 1e-200
     scaled += ridge * np.eye(len(scale))
     return unit * np.linalg.solve(scaled, (unit * score)[..., None])[..., 0]

@@ -34,7 +34,6 @@ class Regression(Family):
     base: Formulas  # gives the form
     formulas: dict[str, Design]
     discrete: bool
-    origin: Floats  # where each coefficient's term is measured from: 0, except in a fit
     owner: Integers  # each entry's parameter in the base family
     _source: Integers  # its term, counted among the formulas' columns; -1 for a constant
     _links: Integers
@@ -57,7 +56,7 @@ class Regression(Family):
                     if design
                     else entry
                 )
-        step = RegressionStep(base, formulas, np.array(owner))
+        step = RegressionStep(base, formulas, np.array(owner), np.zeros(len(owner)))
         super().__init__(
             np.array(table, dtype=float),
             entries,
@@ -68,8 +67,7 @@ class Regression(Family):
             n_extra=base.n_extra + len(step.pairs),
             base=base,
             formulas=dict(formulas),
-            origin=np.zeros(len(entries)),
-            owner=step.owner,
+            owner=np.array(owner),
             _source=np.array(source),
             _links=np.array(used),
             _step=step,
@@ -87,6 +85,11 @@ class Regression(Family):
             raise AttributeError(f"A family with formulas has no {kind!r}.")
         return self.table[:, cells if kind in self.formulas else cells[0]]
 
+    @property
+    def origin(self) -> Floats:
+        """Where each coefficient's term is measured from: 0, except in a fit."""
+        return self._step.origin
+
     @classmethod
     def flat(cls, base: Formulas, formulas: Mapping[str, Design]) -> Self:
         """`base` itself, as far as the formulas can give a constant."""
@@ -100,7 +103,7 @@ class Regression(Family):
 
     @classmethod
     def restored(cls, kind: Any, description: dict[str, Any]) -> Self:
-        base, described = kind.from_description(description["base"]), description["formulas"]
+        base, described = kind(**description["base"]), description["formulas"]
         formulas = {name: Design.from_description(design) for name, design in described.items()}
         if not isinstance(base, Formulas) or formulas.keys() - base.supports.keys():
             raise ValueError(f'"{base.name}" takes no formulas for {list(formulas)}')
@@ -123,7 +126,8 @@ class Regression(Family):
         """The same laws, with the terms of these formulas alone measured from their means."""
         other, origin = copy.copy(self), origins(self.entries, formulas)
         vars(other).update(
-            origin=origin, table=shifted(self.entries, origin - self.origin, self.table)
+            _step=RegressionStep(self.base, self.formulas, self.owner, origin),
+            table=shifted(self.entries, origin - self.origin, self.table),
         )
         return other
 
@@ -134,17 +138,21 @@ class Regression(Family):
 
     def typical(self, tables: Floats) -> Floats:
         """The base family's tables where every term is at its mean."""
-        return self._natural(tables * (self._step.mean - self.origin))
+        return self._natural(tables @ self._step.at_mean)
 
     def row_tables(self, sizes: Sizes, tables: Floats | None = None) -> Floats:
         """(rows, r, k): the base family's table at each row, or else `tables`' (rows, r, K)."""
-        terms = np.stack([*(columns := self._terms(sizes)), np.ones(columns[0].shape)], axis=-1)
+        blocks = self._terms(sizes)
+        terms = np.concatenate([*blocks, np.ones_like(blocks[0][..., :1])], axis=-1)
         terms = terms[..., self._source] - self.origin
         terms = terms[:, None] if terms.ndim == 2 else terms  # a forecast's may differ by state
-        return self._natural(terms * (self.table if tables is None else tables))
+        return self._natural(
+            (terms * (self.table if tables is None else tables)) @ self._step.owned
+        )
 
     def encode(self, columns: list[Column]) -> list[Array]:
-        return [*self.base.encode(columns), *self._terms(columns[0].sizes)]
+        terms = (x for block in self._terms(columns[0].sizes) for x in block.T)
+        return [*self.base.encode(columns), *terms]
 
     def sizes_in(self, encoded: list[Array]) -> Sizes:
         own, terms = encoded[: -self._n_terms], iter(encoded[-self._n_terms :])
@@ -172,6 +180,9 @@ class Regression(Family):
     def data_terms(self, columns: Any) -> Floats:
         return self.base.data_terms(columns[: -self._n_terms])
 
+    def constant(self, columns: list[Array]) -> float:
+        return self.base.constant(columns[: -self._n_terms])
+
     def location(self, tables: Floats) -> Floats:
         return self.base.location(self.typical(tables))
 
@@ -182,15 +193,14 @@ class Regression(Family):
         """A spread is judged beside the size of the terms that its mean is made of."""
         typical = self.typical(tables)
         if self.base.entries[0].support == "real":
-            reach = abs(tables) * self._step.scale(self.origin)
-            typical[..., 0] = _ROUNDING * reach[..., self.owner == 0].sum(axis=-1)
+            typical[..., 0] = _ROUNDING * (abs(tables) @ self._step.reach)
         return self.base.collapsed(typical) | (self._step.unevenness(tables) > _MOST_UNEVEN)
 
     def coverage(self, values: Floats, weights: Floats) -> Floats:
         return self.base.coverage(values[: -self._n_terms], weights)[:, self.owner]
 
     def em_step(self, tables: Floats, means: Floats) -> Floats:
-        return self._step.better(tables, self.typical(tables), means, self.origin)
+        return self._step.better(tables, self.typical(tables), means)
 
     def prepare(self, tables: Floats) -> Floats:
         return spread(tables)
@@ -227,12 +237,11 @@ class Regression(Family):
     def _terms(self, sizes: Sizes) -> list[Floats]:
         if absent := self._designs.keys() - sizes.keys():
             raise ValueError(f'The formula "{min(absent)}" needs its covariates, as `data=`.')
-        return [sizes[f][..., n] for f, d in self._designs.items() for n in range(len(d.varying))]
+        return [sizes[formula] for formula in self._designs]
 
-    def _natural(self, products: Floats) -> Floats:
-        """The base family's parameters, from each coefficient times its term."""
-        sums = np.add.reduceat(products, self.owner.searchsorted(range(len(self._links))), axis=-1)
-        for m in np.flatnonzero(self._links):
+    def _natural(self, sums: Floats) -> Floats:
+        """The base family's parameters, in place of their predictors."""
+        for m in self._links.nonzero()[0]:
             sums[..., m] = links.from_link(predictors.LINKS[self._links[m]], sums[..., m])
         return sums
 
@@ -242,8 +251,7 @@ class Regression(Family):
         return self.base.with_table(np.where(np.isnan(tables), self.base.table, tables))
 
     def _reading(self, values: Floats) -> tuple[Any, ...]:
-        source = np.where(self._source < 0, -1, self._source + len(values) - self._n_terms)
-        return values, source, self.origin, self.owner, self._links
+        return values[-self._n_terms :], self._source, self.origin, self.owner, self._links
 
     def _predicted(self, prepared: Floats, values: Floats) -> tuple[Floats, Floats]:
         """Each row's parameters as the base family's formulas take them, and as they are."""
@@ -269,6 +277,6 @@ class Regression(Family):
 
     def _derive(self, prepared: Floats, values: Floats, *rest: Any) -> None:
         (ready, natural), base, k = self._predicted(prepared, values), type(self.base), self._links
-        kernel = predictors.deriving(base.score, base.hessian, *self._arity(ready, values))
+        kernel = predictors.deriving(base.score, base.hessian, *self._arity(ready, values), len(k))
         work = scratch("terms", len(self.entries) + len(k) * (len(k) + 2), LANES)
-        kernel(ready, natural, *self._reading(values), *rest[:-1], work, rest[-1])
+        kernel(ready, natural, values, *self._reading(values), *rest[:-1], work, rest[-1])

@@ -52,16 +52,6 @@ def _sum_series(T: Any, n_terms: int, fraction: Any, r: int, E: Any) -> None:
                 E[i * r + j] = E[i * r + j] * fraction + T[k, i, j]
 
 
-@kernel
-def find_longest(gaps: Floats, longest: Floats) -> None:
-    """Set `longest` (1) to the largest size of a gap."""
-    top = every_lane(0.0)
-    for t in range(len(gaps)):
-        y = lanes(gaps)[t]
-        top = np.maximum(np.maximum(y, -y), top)
-    lanes(longest)[0] = top
-
-
 @cache
 def crossing_in(space: Space, fixed_r: int) -> Callable[..., None]:
     lift, fixed_cells = _as_linear if space == "linear" else _as_log, fixed_r * fixed_r
@@ -72,7 +62,7 @@ def crossing_in(space: Space, fixed_r: int) -> Callable[..., None]:
         clock: Floats,
         table: Floats,
         shifts: Floats,  # (digits): the log of what each digit's matrix was divided by
-        rate: Floats,  # (r)
+        flows: Floats,  # (r, r), with the rates on the diagonal
         density: Floats,  # out (r, steps): the log of each row's sum
         transition: Floats,  # out (steps, r, r): the rows, divided by their sums
         smallest: Floats,  # in and out (1): the least positive of those, if linear
@@ -81,7 +71,7 @@ def crossing_in(space: Space, fixed_r: int) -> Callable[..., None]:
     ) -> None:
         T, P = lanes(table, space), lanes(transition, space)
         E, row = lanes(local(work[0], fixed_cells), space), lanes(local(work[1], fixed_r), space)
-        r, least = fixed_r or len(rate), lanes(smallest)[0]
+        r, least = fixed_r or len(flows), lanes(smallest)[0]
         n_terms = count_terms(r)
         for t in range(len(gaps)):
             y = lanes(gaps)[t]
@@ -102,7 +92,7 @@ def crossing_in(space: Space, fixed_r: int) -> Callable[..., None]:
             has_event = np.maximum(y, -y) == y
             for i in range(r):
                 for j in range(r):
-                    row[j] = E[i * r + j] * lift(np.where(has_event, lanes(rate)[j], 1.0))
+                    row[j] = E[i * r + j] * lift(np.where(has_event, lanes(flows)[j, j], 1.0))
                 total = row[0]
                 for j in range(1, r):
                     total += row[j]

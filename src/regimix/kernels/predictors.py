@@ -83,13 +83,14 @@ def _link_slopes(theta: Any, link: int) -> Any:
 
 @cache
 def deriving(
-    score: Formula, hessian: Formula, given: int, width: int, n_prepared: int
+    score: Formula, hessian: Formula, given: int, width: int, n_prepared: int, k: int
 ) -> Callable[..., None]:
     @kernel
     def derive(
         prepared: Floats,  # (r, steps, n_prepared): the parameters as the formulas take them
         natural: Floats,  # (r, steps, k)
-        values: Floats,
+        values: Floats,  # the base family's
+        terms: Floats,
         source: Integers,
         origin: Floats,
         owner: Integers,
@@ -100,11 +101,11 @@ def deriving(
         work: Floats,  # (K + k (k + 2))
         out: Floats,  # (r, K + extra totals + pairs + 1, 1), added to; or listed (r, K, steps)
     ) -> None:
-        K, k = len(owner), len(links)
+        K = len(owner)
         W, sums = lanes(work), lanes(out)
         slope, first, second = K, K + k, K + 2 * k  # where these stand in `work`, after the terms
         for t in range(values.shape[1]):
-            read_terms(values, source, origin, t, work)
+            read_terms(terms, source, origin, t, work)
             y = column(lanes(values), t, given, width)
             seen = y[0] == y[0]
             for j in range(len(prepared)):

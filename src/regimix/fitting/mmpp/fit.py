@@ -1,6 +1,6 @@
 """`fit_mmpp`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...arrays import Floats
 from ...constraints import Constraints
 from ...engines import Threads
 from ...estimation.newton import Summit
@@ -93,22 +92,20 @@ def fit_mmpp(
         events = Events.of(times, sequences, checked_unit(unit), ties)
     structure.require_fittable(events, most)
 
-    fits, classified = {}, {}
-    smaller: Callable[[int], Floats] | None = None
-    for n_states in orders or [most]:
-        report = selection.reporting(progress, orders, n_states, "states")
+    def solve(n_states: int, enlarged: Any, report: Progress) -> tuple[MMPPFit, Any, Any]:
         layout, constraints = structure.build(n_states, block, initial, start, tied, fixed)
         likelihood = Likelihood(layout, Passes(events, block, request.engine, True))
         stages = Stages(likelihood, constraints, request.rng, request.max_steps, report)
-        with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
-            likelihood.require_possible(constraints.project(likelihood.plain_point()[None])[0])
-            nested = smaller(n_states) if smaller else None
-            summit = stages.from_start(start.point) if start else stages.from_anywhere(nested)
-            top = summit.evaluation.permuted(layout.ordering(summit.evaluation.point))
-            classified[n_states] = likelihood.best_path_loglik(top.point) if orders else 0.0
-        summit, smaller = replace(summit, evaluation=top), partial(layout.enlarged, top.point)
-        fits[n_states] = _concluded(request, likelihood, constraints, summit, events, ties)
-    return announced(selection.choose(fits, classified, "states") if orders else fits[most])
+        likelihood.require_possible(constraints.project(likelihood.plain_point()[None])[0])
+        nested = enlarged(n_states) if enlarged else None
+        summit = stages.from_start(start.point) if start else stages.from_anywhere(nested)
+        top = summit.evaluation.permuted(layout.ordering(summit.evaluation.point))
+        summit = replace(summit, evaluation=top)
+        fit = _concluded(request, likelihood, constraints, summit, events, ties)
+        classify = partial(likelihood.best_path_loglik, top.point)
+        return fit, classify, partial(layout.enlarged, top.point)
+
+    return announced(selection.best_of(orders, most, "states", progress, solve))
 
 
 def _concluded(

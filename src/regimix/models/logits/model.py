@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ...arrays import Floats
 from ...covariates import Design
-from ...families import Family
+from ...families import Family, family_from
 from ...parameters import Parameter, checked
 from .. import chain
 from ..hidden_chain import Drivers
@@ -103,8 +103,8 @@ class LogitHMM(HMM):
     def from_description(cls, description: dict[str, Any]) -> HMM:
         if not isinstance(logits := description["transition"], dict):
             return HMM.from_description(description)
-        emission, design = description["emission"], Design.from_description(logits["design"])
-        family = Family.named(emission["family"]).from_description(emission)
+        family = family_from(description["emission"])
+        design = Design.from_description(logits["design"])
         moves = Moves(design, np.array(logits["allowed"], dtype=bool))
         model = cls(family, moves, logits["coefficients"], description["initial"])
         if model.starts_stationary and not model.layout.irreducible:

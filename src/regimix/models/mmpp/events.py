@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Floats
-from ...calendar import ROW, clock, read_times
+from ...calendar import ROW, Timeline, clock, read_times
 from ...data import Column, as_columns, suggestion
 from ..series import Series
-from .layout import Layout
 
 SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 SECONDS["year"] = 31_557_600  # 365.25 days
@@ -33,10 +32,15 @@ class Events(Series):
         if ties not in TIES:
             raise ValueError(f"ties cannot be {ties!r}. {suggestion(ties, TIES)}")
         column, times = _read(given)
-        series = Series.read(Layout.family, [column], sequences, times, ROW)
-        ordered = series.timeline.user_rows(np.arange(len(series)))
-        gaps = np.append(clock.intervals(times[ordered]), np.nan)
-        gaps[series.bounds[1:] - 1] = np.nan
+        series = Series.arranged([column], sequences, False, None)
+        order = None if series.timeline.slots is None else series.timeline.slots.argsort()
+        series = replace(series, timeline=Timeline.of(series.bounds, order, times, ROW))
+        slots = series.timeline.slots
+        in_order = (
+            times if slots is None else times[series.timeline.user_rows(np.arange(len(slots)))]
+        )
+        gaps = np.empty(len(times))
+        gaps[:-1], gaps[series.bounds[1:] - 1] = clock.intervals(in_order), np.nan
         notes = series.notes
         if is_stamped(times):
             mean = np.nansum(gaps) / max(len(gaps) - len(series.resumed), 1)
@@ -109,12 +113,12 @@ def _read(given: Any) -> tuple[Column, pd.Index]:
     column = Column(name, np.broadcast_to(0.0, len(given)), index)
     times = read_times(given, column)
     assert times is not None
-    if not is_stamped(times) and (vast := abs(times.to_numpy()) > _LATEST).any():
-        place = column.place(int(vast.argmax()))
+    if not is_stamped(times) and max(times.values.max(), -times.values.min()) > _LATEST:
+        place = column.place(int((abs(times.values) > _LATEST).argmax()))
         raise ValueError(
             f"The time in {place} is beyond ±{_LATEST:g}. Correct it, or drop the row."
         )
-    return column, times.rename(name)
+    return column, times if times.name == name else times.rename(name)
 
 
 def _doubts(series: Series) -> tuple[str, ...]:

@@ -23,6 +23,9 @@ class Rates(Exponential):
 
     supports: ClassVar[dict[str, Support]] = {"rate": "nonnegative"}
 
+    def prepare(self, tables: Floats) -> Floats:
+        return _NOTHING
+
     def add_log_density(self, prepared: Floats, values: Floats, out: Floats, first: bool) -> None:
         """A gap may span several states, so its density comes with its matrix."""
 
@@ -47,6 +50,8 @@ class Layout:
         self.origins, self.targets = (1 - states).nonzero()
         self.n_rates = self.n_states**2  # of both kinds
         self.owners = np.hstack([states[:, self.origins], states, 0 * states])  # each rate's state
+        self.cells = np.diag(len(self.origins) + np.arange(self.n_states))  # as `Steps` has them
+        self.cells[self.origins, self.targets] = range(len(self.origins))
 
     def split(self, points: Array) -> tuple[Array, Array, Array]:
         """The generator with 0 on its diagonal, the event rates and the initial law."""
@@ -67,9 +72,8 @@ class Layout:
         ]
 
     def batch(self, points: Floats, openings: Floats | None = None) -> Batch:
-        switches, rate, _ = self.split(points)
         laws = (self.openings(points) if openings is None else openings).swapaxes(0, 1)
-        return Batch.of(self.family, rate[..., None], Steps(switches, rate), *laws)
+        return Batch.of(self.family, points, Steps(points[:, self.cells]), *laws)
 
     def openings(self, points: Array) -> Array:
         """(..., 2, r): the law at a sequence's first event, and at a later segment's.

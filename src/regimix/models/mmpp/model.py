@@ -153,8 +153,14 @@ class MMPP(Process, Model):
         return at_events(self.stationary, self.rate)
 
     def _batch(self, block: int | None = None) -> Batch:
-        openings = np.array([[self.initial, self._at_events if block else self.initial]])
-        return self.layout.batch(self.point[None], openings)
+        return self._restarting(self._at_events) if block else self._exact_batch
+
+    @cached_property
+    def _exact_batch(self) -> Batch:
+        return self._restarting(self.initial)
+
+    def _restarting(self, law: Floats) -> Batch:
+        return self.layout.batch(self.point[None], np.array([[self.initial, law]]))
 
 
 def _checked_generator(given: ArrayLike, r: int) -> Floats:

@@ -72,7 +72,7 @@ def _log_survival(batch: Batch, gaps: Floats) -> Floats:
     values = side_by_side([-gaps], len(gaps))[0]
     out = scratch("density", batch.n_states, *values.shape)
     try:
-        steps.Table(batch.transitions, values, "linear").cross(values, out)
+        steps.Table(batch.transitions.flows, values, "linear").cross(values, out)
     except UnderflowError:
-        steps.Table(batch.transitions, values, "log").cross(values, out)
+        steps.Table(batch.transitions.flows, values, "log").cross(values, out)
     return out.reshape(len(out), -1).T[: len(gaps)]

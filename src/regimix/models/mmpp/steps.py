@@ -13,31 +13,17 @@ from ...kernels import exponential, gaps, recursions
 from ...kernels.lanes import Space
 from ...kernels.memory import collect, scratch, spread
 from ...kernels.vector_math import LANES
-from ..sweep import Sweep, UnderflowError, log
+from ..sweep import Sweep, UnderflowError
 
 
 class Steps:
-    """The `Transitions` of a batch. `switches` (models, r, r) is Q with 0 on its diagonal.
+    """The `Transitions` of a batch. `flows` (models, r, r) is Q with the rates on its diagonal."""
 
-    U is the chain uniformised at the highest rate at which anything happens in any state. A further
-    state, never left, stands for the next event. The clock ticks in the table's unit of time.
-    """
-
-    def __init__(self, switches: Floats, rate: Floats) -> None:
-        self.n_models, r = rate.shape
-        leaving = switches.sum(axis=2) + rate
-        highest = leaving.max(axis=1, keepdims=True)
-        clock = highest / exponential.SPAN
-        powers = np.zeros((self.n_models, 2, r + 1, r + 1))
-        powers[:, 0] = np.eye(r + 1)
-        U, states = powers[:, 1], np.arange(r)
-        U[:, :r, :r], U[:, :r, r], U[:, r, r:] = switches, rate, highest
-        U[:, states, states] = highest - leaving
-        U /= clock[..., None]
-        self.clock, self.rate, self.log_powers = spread(clock), spread(rate), spread(log(powers))
+    def __init__(self, flows: Floats) -> None:
+        self.n_models, self.flows = len(flows), spread(flows)
 
     def matrices(self, sweep: Sweep) -> Floats:
-        table = Table(self, sweep.values[0], "linear" if sweep.space == "linear" else "log")
+        table = Table(self.flows, sweep.values[0], "linear" if sweep.space == "linear" else "log")
         vars(sweep)["table"] = table  # for `gather`, as several threads share this provider
         return table.cross(sweep.values[0], sweep.density)
 
@@ -50,25 +36,18 @@ class Steps:
 class Table:
     """The factors of exp((Q - L) y), for any y up to the longest of `values`."""
 
-    def __init__(self, steps: Steps, values: Floats, space: Space) -> None:
-        self.steps, self.space, self.r = steps, space, len(steps.rate)
-        self.fixed_r = recursions.unrolled(self.r) if space == "linear" else 0
-        gaps.find_longest(values, longest := np.empty((1, LANES)))
-        n_digits = max(math.frexp((longest * steps.clock).max())[1], 0)
-        self.n_terms = exponential.count_terms(self.r)
-        self.logs = np.empty((self.n_terms + n_digits, *steps.log_powers.shape[1:]))
-        self.logs[:2] = steps.log_powers
-        exponential.tabulate(self.logs, self.n_terms)
-
-        self.shifts = self.logs[self.n_terms :, :-1, :-1].diagonal(0, 1, 2).max(axis=-1).copy()
-        self.factors = scratch("factors", len(self.logs), self.r, self.r, LANES)
-        self.factors[:] = self.logs[:, :-1, :-1]
-        squares = self.factors[self.n_terms :]
-        squares -= self.shifts[:, None, None]
-        if space == "linear":
-            if squares.min(initial=0, where=squares > -np.inf) < math.log(recursions.SAFE):
-                raise UnderflowError
-            np.exp(self.factors, out=self.factors)
+    def __init__(self, flows: Floats, values: Floats, space: Space) -> None:
+        self.flows, self.space, self.clock = flows, space, np.empty((1, LANES))
+        self.r = r = len(flows)
+        self.fixed_r = recursions.unrolled(r) if space == "linear" else 0
+        n_digits = exponential.set_clock(flows, values, self.clock)
+        self.logs = np.empty((exponential.count_terms(r) + n_digits, r + 1, r + 1, LANES))
+        exponential.tabulate(flows, self.clock, self.logs)
+        self.shifts = np.empty((n_digits, LANES))
+        self.factors = scratch("factors", len(self.logs), r, r, LANES)
+        how = space == "log", math.log(recursions.SAFE), self.shifts, self.factors
+        if exponential.rescale(self.logs, *how) and space == "linear":
+            raise UnderflowError
 
     def cross(self, values: Floats, density: Floats) -> Floats:
         """Each gap's stochastic matrix. The logs of the rows' sums go to `density`."""
@@ -76,10 +55,10 @@ class Table:
         transition = scratch("transition", len(values), r, r, LANES)
         gaps.crossing_in(self.space, self.fixed_r)(
             values,
-            self.steps.clock,
+            self.clock,
             self.factors,
             self.shifts,
-            self.steps.rate,
+            self.flows,
             density,
             transition,
             smallest,
@@ -101,7 +80,7 @@ class Table:
         slopes[:] = 0.0 if is_linear else -np.inf
         gaps.bridging_in(self.space, self.fixed_r)(
             values,
-            self.steps.clock,
+            self.clock,
             self.factors,
             before,
             after,
@@ -113,10 +92,7 @@ class Table:
             scratch("stages", len(self.shifts) + 1, r, LANES),
             scratch("work", 3, r * r, LANES),
         )
-        slopes = log(slopes) if is_linear else slopes
-        slopes[self.n_terms :] -= self.shifts[:, None, None]
-        exponential.retrace(self.logs, self.n_terms, slopes)
-        out[:r] = np.exp(np.minimum(slopes[1], 230.0)) / self.steps.clock
+        exponential.retrace(self.logs, self.shifts, self.clock, not is_linear, slopes, out)
         return out
 
 
