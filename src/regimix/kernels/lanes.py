@@ -133,6 +133,7 @@ _operation(operator.eq, 2, _Mask(), linear=_I.equal)
 _operation(np.maximum, 2, linear=_I.max)
 _operation(np.minimum, 2, linear=_I.min)
 _operation(np.where, 3, linear=_I.where, log=_I.where, max=_I.where)
+_operation(np.exp, 1, linear=bounded_exp)
 _operation(np.log, 1, _LINEAR, linear=_I.log, log=_same, max=_same)
 _operation(to_linear, 1, _LINEAR, linear=_same, log=bounded_exp)
 _operation(
@@ -235,11 +236,13 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     positions = [
         context.cast(builder, *index, types.intp) for index in zip(indices, kinds, strict=True)
     ]
+    extents = cgutils.unpack_tuple(builder, array.shape)
     if len(positions) < view.array.ndim:
         positions.append(ir.IntType(64)(0))
+        extents[-1] = ir.IntType(64)(LANES)
     positions[-1] = builder.mul(positions[-1], ir.IntType(64)(LANES))
     offset = ir.IntType(64)(0)
-    for extent, position in zip(cgutils.unpack_tuple(builder, array.shape), positions, strict=True):
+    for extent, position in zip(extents, positions, strict=True):
         offset = builder.add(builder.mul(offset, extent), position)
     first = builder.gep(array.data, [offset])
     return builder.bitcast(first, VECTOR.as_pointer())

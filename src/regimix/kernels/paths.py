@@ -1,5 +1,8 @@
 """State paths: the most probable one (Viterbi), and one drawn given the data."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 
 from ..arrays import Array, Floats, Integers
@@ -7,33 +10,37 @@ from .compiler import kernel
 from .lanes import every_lane, lanes, store_whole
 from .vector_math import LANES
 
-_STRIP = 32
+_STRIP = 8
 _TIE = 1e-10  # in log probability: paths that are this close differ only by rounding
 
 
-@kernel
-def point_back(
-    best: Floats, transition: Floats, bounds: Integers, moves: Floats, pointers: Array
-) -> None:
-    """Set pointers[t, j, lane] to the best state at t, given state j at t + 1.
+@cache
+def pointing_back(fixed_r: int) -> Callable[..., None]:
+    @kernel
+    def point_back(
+        best: Floats, transition: Floats, bounds: Integers, moves: Floats, pointers: Array
+    ) -> None:
+        """Set pointers[t, j, lane] to the best state at t, given state j at t + 1.
 
-    `best` is the forward pass in "max" space. At a sequence's last step, where no move follows,
-    every pointer names the best final state. Ties go to the lower state.
-    """
-    delta, A = lanes(best, "max"), lanes(transition, "max")
-    for tile in range(len(bounds) - 1):
-        for t in range(bounds[tile], bounds[tile + 1]):
-            step = t if len(transition) > 1 else 0
-            moving = lanes(moves)[tile] > t - bounds[tile]
-            for j in range(len(best)):
-                top = np.where(moving, delta[0, t] * A[step, 0, j], delta[0, t])
-                origin = state = every_lane(0.0)
-                for i in range(1, len(best)):
-                    state += 1.0
-                    rival = np.where(moving, delta[i, t] * A[step, i, j], delta[i, t])
-                    origin = np.where(rival > top * _TIE, state, origin)
-                    top = rival + top
-                store_whole(pointers[t, j], origin)
+        `best` is the forward pass in "max" space. At a sequence's last step, where no move follows,
+        every pointer names the best final state. Ties go to the lower state.
+        """
+        delta, A, r = lanes(best, "max"), lanes(transition, "max"), fixed_r or len(best)
+        for tile in range(len(bounds) - 1):
+            for t in range(bounds[tile], bounds[tile + 1]):
+                step = t if len(transition) > 1 else 0
+                moving = lanes(moves)[tile] > t - bounds[tile]
+                for j in range(r):
+                    top = np.where(moving, delta[0, t] * A[step, 0, j], delta[0, t])
+                    origin = state = every_lane(0.0)
+                    for i in range(1, r):
+                        state += 1.0
+                        rival = np.where(moving, delta[i, t] * A[step, i, j], delta[i, t])
+                        origin = np.where(rival > top * _TIE, state, origin)
+                        top = rival + top
+                    store_whole(pointers[t, j], origin)
+
+    return point_back
 
 
 @kernel
@@ -42,17 +49,18 @@ def trace_back(
 ) -> None:
     """Trace every block's path as if state 0 followed it. `starts` and `lengths` are (tiles, 16).
 
-    Blocks take turns, a strip at a time, so that the pointers stay in the first-level cache.
+    Blocks take turns, a short strip at a time, so that the processor follows several at once.
     """
     for tile in range(len(starts)):
         for first in range((lengths[tile, 0] - 1) // _STRIP * _STRIP, -1, -_STRIP):
             strip = pointers[bounds[tile] + first :]
             for lane in range(LANES):
-                left, target = lengths[tile, lane] - first, path[starts[tile, lane] + first :]
-                state = np.uint64(target[_STRIP] if left > _STRIP else 0)
-                for t in range(min(left, _STRIP) - 1, -1, -1):
-                    state = np.uint64(strip[np.uint64(t), state, lane])
-                    target[np.uint64(t)] = state
+                left, row = lengths[tile, lane] - first, starts[tile, lane] + first
+                state = np.uint64(path[np.uint64(row + _STRIP)] if left > _STRIP else 0)
+                for t in range(_STRIP - 1, -1, -1):
+                    if t < left:
+                        state = np.uint64(strip[np.uint64(t), state, lane])
+                        path[np.uint64(row + t)] = state
 
 
 @kernel

@@ -23,6 +23,7 @@ from .lanes import CEILING, Space, dealt, every_lane, from_log, lanes, local, re
 
 # While no probability lies between 0 and this, what `rescale` rounds up to FLOOR cannot matter.
 SAFE = 1e-60
+_ABREAST = 4  # sums over states that run side by side, in registers; spare ones repeat the last
 
 
 def unrolled(n_states: int) -> int:
@@ -73,6 +74,7 @@ def forward_in(space: Space, fixed_r: int) -> Callable[..., None]:
         f, A = lanes(density, space), lanes(transition, space)
         predicted = lanes(local(work[0], fixed_r), space)
         joint = lanes(local(work[1], fixed_r), space)
+        sums = lanes(local(work[1], _ABREAST), space)
         alpha, scale = lanes(filtered, space), lanes(scales, space)
         one, least = from_log(every_lane(0.0), space), lanes(smallest)[0]
         r = fixed_r or len(density)
@@ -92,11 +94,15 @@ def forward_in(space: Space, fixed_r: int) -> Callable[..., None]:
                 if space == "linear":
                     least = _least_positive(evidence, least)
                 step = t if len(transition) > 1 else 0
-                for j in range(r):
-                    total = joint[0] * A[step, 0, j]
+                for first in range(0, r, _ABREAST):
+                    for n in range(_ABREAST):
+                        sums[n] = joint[0] * A[step, 0, min(first + n, r - 1)]
                     for i in range(1, r):
-                        total += joint[i] * A[step, i, j]
-                    alpha[j, t], predicted[j] = joint[j] * inverse, total * inverse
+                        for n in range(_ABREAST):
+                            sums[n] += joint[i] * A[step, i, min(first + n, r - 1)]
+                    for n in range(_ABREAST):
+                        j = min(first + n, r - 1)
+                        alpha[j, t], predicted[j] = joint[j] * inverse, sums[n] * inverse
                 pending *= evidence
                 if t & 3 == 3:  # four SAFE factors cannot underflow, and a log is costly
                     logged += np.log(pending)
@@ -125,12 +131,13 @@ def backward_in(space: Space, fixed_r: int) -> Callable[..., None]:
         leaving: Floats,  # scaled in place, so that it turns `exiting` into a posterior
         returning: Floats,  # out (tiles, r): the previous block's `leaving`
         gradient: Floats,  # added to, shaped as `transition`: d loglik / d transition
+        with_gradient: bool,
         work: Floats,  # (2, r)
     ) -> None:
         f, A = lanes(density, space), lanes(transition, space)
         back, earlier = lanes(local(work[0], fixed_r), space), lanes(local(work[1], fixed_r), space)
         alpha, scale, slope = lanes(filtered, space), lanes(scales, space), lanes(gradient)
-        zero = from_log(every_lane(-np.inf), space)
+        beta, zero = lanes(local(work[1], _ABREAST), space), from_log(every_lane(-np.inf), space)
         r = fixed_r or len(density)
         for tile in dealt(len(bounds) - 1):
             after = lanes(leaving, "log")
@@ -143,18 +150,24 @@ def backward_in(space: Space, fixed_r: int) -> Callable[..., None]:
             for t in range(bounds[tile + 1] - 1, bounds[tile] - 1, -1):
                 step = t if len(transition) > 1 else 0
                 moving = lanes(moves)[tile] > t - bounds[tile]
-                for i in range(r):
+                for i in range(r if with_gradient else 0):
                     origin = np.where(moving, alpha[i, t], zero)
-                    beta = A[step, i, 0] * back[0]
-                    for j in range(1, r):
-                        beta += A[step, i, j] * back[j]
                     for j in range(r):
                         slope[step, i, j] += to_linear(origin * back[j])
-                    message = beta * f[i, t] * scale[t]
-                    if space == "linear":  # it can overflow in a state that cannot be reached
-                        message = np.minimum(message, CEILING)
-                    earlier[i] = message
-                    lanes(density)[i, t] = to_linear(alpha[i, t] * beta)
+                for first in range(0, r, _ABREAST):
+                    for n in range(_ABREAST):
+                        beta[n] = A[step, min(first + n, r - 1), 0] * back[0]
+                    for j in range(1, r):
+                        for n in range(_ABREAST):
+                            beta[n] += A[step, min(first + n, r - 1), j] * back[j]
+                    for n in range(_ABREAST):
+                        i = first + n
+                        if i < r:
+                            message = beta[n] * f[i, t] * scale[t]
+                            if space == "linear":  # it can overflow where no path leads
+                                message = np.minimum(message, CEILING)
+                            earlier[i] = message
+                            lanes(density)[i, t] = to_linear(alpha[i, t] * beta[n])
                 for j in range(r):
                     back[j] = earlier[j]
             for j in range(r):

@@ -8,6 +8,7 @@ from ..arrays import Floats, Integers
 from ..kernels.information import RANK, add_pending, adding_score_variance
 from ..kernels.memory import scratch
 from ..kernels.vector_math import LANES
+from . import lane_variance
 from .rows import Rows
 from .sweep import Sweep
 
@@ -41,10 +42,21 @@ class ScoreVariance:
 
 
 def score_variance(sweep: Sweep, precision: float) -> ScoreVariance:
-    """A row skips a state whose posterior is below `precision` times its mean posterior."""
+    """A row may skip a state whose posterior is below `precision` times its mean posterior."""
+    r, k = sweep.batch.n_states, len(sweep.batch.family.entries)
+    cells = np.arange(r * -(-(r + 3 + k) // LANES) * LANES).reshape(r, -1)
+    parts = cells[:, :r], cells[:, r + 3 : r + 3 + k], cells[:, r : r + 3].T
+    places = np.concatenate(parts, axis=None)
+    if not lane_variance.suits(sweep):
+        return ScoreVariance(*_by_rows(sweep, precision, cells), places)
+    half, drift = np.zeros((cells.size, cells.size)), np.zeros((r, cells.size))
+    half[places[:, None], places], drift[:, places] = lane_variance.in_lanes(sweep)
+    return ScoreVariance(half, drift, places)
+
+
+def _by_rows(sweep: Sweep, precision: float, cells: Integers) -> tuple[Floats, Floats]:
     rows, entries = Rows(sweep, precision), sweep.batch.family.entries
-    r, k = sweep.batch.n_states, len(entries)
-    size = -(-(r + 3 + k) // LANES) * LANES
+    (r, size), k = cells.shape, len(entries)
     width, deferred = r * size, k >= _MANY_ENTRIES
     every_row = not deferred or any(entry.is_closed for entry in entries)
 
@@ -62,9 +74,8 @@ def score_variance(sweep: Sweep, precision: float) -> ScoreVariance:
 
     parity = (rows.count - 1) % 2
     in_doubt, live = listed[parity, : listed[parity, r]], listed[2, : listed[2, r]]
-    cells, onwards = np.arange(width).reshape(r, size), np.zeros((r, width))
+    onwards = np.zeros((r, width))
     if sweep.tiles.remaining[-1] and len(in_doubt) > 1:
         held = np.ix_(in_doubt, cells[live].ravel())
         onwards[held] = (drift[parity, :r] - drift[parity, r])[held]
-    parts = cells[:, :r], cells[:, r + 3 : r + 3 + k], cells[:, r : r + 3].T
-    return ScoreVariance(half, onwards, np.concatenate(parts, axis=None))
+    return half, onwards

@@ -43,7 +43,7 @@ def guess(batch: Batch, tiles: Tiles, space: Space, width: int, both_ways: bool)
         sweep.forward()
         entering[continues] = windows.unpack(sweep.exiting)[:n_before]
         if both_ways:
-            sweep.backward()
+            sweep.backward(with_gradient=False)
             leaving[followed] = windows.unpack(sweep.returning)[n_before:]
     return Messages(entering, leaving)
 

@@ -11,7 +11,7 @@ import pandas as pd
 from ..arrays import Array, Flags, Integers
 from ..calendar import ROW, Timeline, read_times
 from ..covariates import Covariates
-from ..data import Column, per_row
+from ..data import Column, per_row, pieces
 from ..families import Family
 from ..stored import Origin
 
@@ -156,12 +156,13 @@ class Series:
 
 
 def count_observed(columns: list[Array]) -> int:
-    if any(column.dtype.kind != "f" or not np.isnan(column.min()) for column in columns):
-        return len(columns[0])
-    empty = np.isnan(columns[0])
-    for column in columns[1:]:
-        empty &= np.isnan(column)
-    return len(empty) - int(np.count_nonzero(empty))
+    count = len(columns[0])
+    for rows in pieces(count if all(column.dtype.kind == "f" for column in columns) else 0):
+        empty = np.isnan(columns[0][rows])
+        for column in columns[1:] if empty.any() else ():
+            empty &= np.isnan(column[rows])
+        count -= int(np.count_nonzero(empty))
+    return count
 
 
 def _checked_ids(sequences: Any, data: Column) -> Column:

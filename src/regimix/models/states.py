@@ -115,7 +115,8 @@ def _traced(sweep: Sweep, path: Integers) -> tuple[Array, Integers]:
     """Fill `path` as if state 0 followed each block. Returns what `paths.mend` needs."""
     tiles, r = sweep.tiles, sweep.batch.n_states
     pointers = np.empty((tiles.n_steps, r, LANES), dtype=np.min_scalar_type(r - 1))
-    paths.point_back(sweep.filtered, sweep.transition, tiles.bounds, tiles.moves, pointers)
+    point_back = paths.pointing_back(sweep.fixed_r)
+    point_back(sweep.filtered, sweep.transition, tiles.bounds, tiles.moves, pointers)
     paths.trace_back(pointers, *tiles.geometry, path)
     return pointers, tiles.closing_at_seams()
 

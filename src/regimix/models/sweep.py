@@ -135,7 +135,7 @@ class Sweep:
         if smallest.min() < recursions.SAFE:
             raise UnderflowError
 
-    def backward(self, leaving: Floats | None = None) -> None:
+    def backward(self, leaving: Floats | None = None, with_gradient: bool = True) -> None:
         """Smooth, after `forward`. This uses up `density`."""
         tiles = self.tiles
         self.leaving = np.zeros_like(self.entering) if leaving is None else tiles.pack(leaving)
@@ -153,6 +153,7 @@ class Sweep:
             self.leaving,
             self.returning,
             self.gradient,
+            with_gradient,
             scratch("work", 2, self.batch.n_states, LANES),
         )
         self.smoothed = self.density

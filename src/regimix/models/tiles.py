@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array, Floats, Integers
+from ..arrays import Array, Flags, Floats, Integers
 from ..kernels import transpose
 from ..kernels.memory import readable, scratch
 from ..kernels.vector_math import LANES
@@ -65,6 +65,14 @@ class Tiles:
     def unpack(self, tiled: Floats) -> Floats:
         """(tiles, ..., 16) as (blocks, ...)."""
         return tiled[self._tile, ..., self._lane]
+
+    def slots(self, chosen: Flags) -> tuple[Integers, tuple[Integers, Integers]]:
+        """A number from 1 for each tile with a `chosen` block, and 0 for the rest. Then each such
+        block's number and lane."""
+        slots = np.zeros(len(self.used), dtype=np.intp)
+        slots[self._tile[chosen]] = 1
+        slots *= slots.cumsum()
+        return slots, (slots[self._tile[chosen]], self._lane[chosen])
 
     def to_rows(self, tiled: Floats, out: Floats) -> None:
         """Write (r, steps, 16) to `out` (rows, r), whose first row is these tiles' first."""
