@@ -1,11 +1,13 @@
 """The `regimix` command. Commands import the library when they run, so that help comes at once."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from .. import __version__, datasets
+from .assembly import command
 from .decode import decode
 from .forecast import forecast
 from .hmm import hmm
@@ -15,15 +17,6 @@ from .mixture import mixture
 from .mmpp import mmpp
 from .simulate import simulate
 from .spelling import respelled
-from .startup import with_library
-
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
 
 
 def _show_version(wanted: bool) -> None:
@@ -32,7 +25,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _regimix(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
@@ -55,15 +47,30 @@ def example() -> None:
     print(datasets.EARTHQUAKES.read_text(), end="")
 
 
-for _command in (hmm, mixture, image, mmpp, decode, forecast, simulate):
-    app.command()(with_library(_command))
-app.command()(example)
+def _app(commands: list[Callable[..., None]]) -> typer.Typer:
+    app = typer.Typer(
+        callback=_regimix,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for each in commands:
+        app.command()(each)
+    return app
+
+
+_COMMANDS = [*map(command, (hmm, mixture, image, mmpp, decode, forecast, simulate)), example]
+app = _app(_COMMANDS)
 
 
 def main() -> None:
+    # Typer would build the options of every command, so it gets only the one that is named.
+    named = [each for each in _COMMANDS if [each.__name__] == sys.argv[1:2]]
     try:
         with stopping_at_once():
-            app(prog_name="regimix")
+            (_app(named) if named else app)(prog_name="regimix")
     except OSError as error:
         problem = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except ValueError as error:

@@ -1,15 +1,14 @@
 """`--scheduler`: work on a Dask cluster that is already running."""
 
 import logging
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from typer import Option
 
 from .. import __version__
-from .options import with_options
+from .output import say
 
 Scheduler = Annotated[
     str | None,
@@ -18,19 +17,12 @@ Scheduler = Annotated[
 _PATIENCE = 5  # seconds
 
 
-def connects(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the option, and run it with that cluster's client as the current one."""
-
-    def run(*, scheduler: Scheduler = None, **own: Any) -> None:
-        with nullcontext() if scheduler is None else _connected(scheduler):
-            command(**own)
-
-    return with_options(command, run)
-
-
 @contextmanager
-def _connected(address: str) -> Iterator[None]:
+def connected(address: str | None) -> Iterator[None]:
     """A client that is given an address starts no dashboard, and listens on no port."""
+    if address is None:
+        yield
+        return
     try:
         import distributed
     except ModuleNotFoundError:
@@ -70,7 +62,7 @@ def _check_workers(client: Any) -> None:
 
     versions = client.run(version)
     if not versions:
-        print("Note: The cluster has no workers yet. Waiting for one.", file=sys.stderr)
+        say("Note", ["The cluster has no workers yet. Waiting for one."])
     for place, found in (versions | {"the scheduler": client.run_on_scheduler(version)}).items():
         if found != __version__:
             has = f"regimix {found}" if found else "no regimix"

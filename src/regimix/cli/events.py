@@ -1,12 +1,10 @@
 """Events in the commands: read their times, and decode or simulate them with a saved fit."""
 
-import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from . import fitting, options
+from . import options, output, saved
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,29 +26,20 @@ def read(
     keep: Sequence[str] = (),
 ) -> Rows:
     """With no name for the `time` column, it is the file's only other one."""
-    from ..io import categories, parse_times, read_columns
+    from ..io import categories, parse_times
+    from .reading import read_cells, require_distinct
 
-    if time and time == ids:
-        raise ValueError(f'Column "{time}" is asked for twice. Name it once.')
-    frame, notes = read_columns(
-        file,
-        labels=[name for name in (time, ids) if name],
-        copied=keep,
-        only=None if time else "labels",
-        skip_empty_rows=True,
-        decimal=reading.decimal,
-        missing=reading.missing,
-        sheet=reading.sheet,
-        encoding=reading.encoding,
-        separator=reading.separator,
+    require_distinct(named := [name for name in (time, ids) if name])
+    only = None if time else "labels"
+    frame, notes = read_cells(
+        file, reading, labels=named, copied=keep, only=only, skip_empty_rows=True
     )
     rows = Rows(
         parse_times(frame[time or frame.columns[0]], reading.date_order, reading.decimal, notes),
-        categories(frame[ids], notes, reading.missing) if ids else None,
+        categories(frame[ids], notes, reading.codes) if ids else None,
         [values for _, values in frame.items()],
     )
-    for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
+    output.say("Note", notes)
     return rows
 
 
@@ -64,19 +53,21 @@ def decoded(
     threads: int | None,
 ) -> tuple[list["pd.Series"], dict[str, Any], dict[str, Any]]:
     """The file's columns, the states' columns, and the facts for JSON."""
+    from .tables import state_columns
+
     if len(time) > 1:
         raise ValueError("A fit to events has one column, of times. Name it once.")
-    saved = (None if name is None else str(name) for name in (*fit.columns, fit.sequence_column))
-    name, ids = saved
-    reading = replace(reading, missing=[*fit.missing_codes, *reading.missing])
+    name, ids = map(saved.name_of, (*fit.columns, fit.sequence_column))
+    reading = reading.with_codes(fit.missing_codes)
     rows = read(
         file, reading, time[0] if time else name, ids if sequence is None else sequence, keep
     )
     model = fit.model
     events = model._events(rows.times, {"sequences": rows.ids, "ties": fit.ties})
-    fitting.say("Note", events.notes)
-    made = {"state": model.decode(events, threads=threads)}
-    made |= {f"p{j}": p for j, p in enumerate(model.smooth(events, threads=threads).T)}
+    output.say("Note", events.notes)
+    made = state_columns(
+        model.decode(events, threads=threads), model.smooth(events, threads=threads)
+    )
     return rows.written, made, {"loglik": model.loglik(events, threads=threads), "n": len(events)}
 
 
@@ -90,7 +81,7 @@ def simulate(fit: "MMPPFit", n: int, seed: int, out: Path | None, as_json: bool)
     if fit.sequence_column is not None:  # `decode` will look for it
         given.insert(0, pd.Series(1, range(n), name=str(fit.sequence_column)))
     if fit.model.unit:
-        fitting.say("Note", [f"The times are {fit.model.unit}s since the first event."])
+        output.say("Note", [f"The times are {fit.model.unit}s since the first event."])
     write_table(given, {"state": states}, out, as_json, n=n)
 
 

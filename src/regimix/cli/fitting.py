@@ -1,22 +1,13 @@
-"""What the commands that fit a model share: their options, and how they hand over the fit."""
+"""The options that say what to fit, and how."""
 
 import re
-import sys
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from typer import Option
 
-from . import output
-from .progress import progress_bar
-from .spelling import respelled
-
-if TYPE_CHECKING:
-    from ..fitting import Fit
+from . import options
 
 Columns = Annotated[
     list[str] | None,
@@ -54,20 +45,19 @@ CovType = Annotated[
         help="Standard errors: observed, expected or sandwich. By default, the safe one.",
     ),
 ]
-Interval = Annotated[
-    str,
-    Option(
-        metavar="METHOD",
-        help="wald, profile or bootstrap. auto is profile on small data, else wald.",
-    ),
-]
-Level = Annotated[float, Option(metavar="P", help="The intervals' level.")]
-Save = Annotated[Path | None, Option(metavar="MODEL", help="Save the fit as JSON, to use later.")]
-Report = Annotated[
-    Path | None, Option(metavar="FILE.html", help="Write a report with plots, as one file.")
-]
 Device = Annotated[str, Option(metavar="cpu|cuda", help="Where the passes over the data run.")]
 MaxIter = Annotated[int, Option(metavar="N", min=1, help="The most steps in a climb.")]
+
+
+@dataclass(frozen=True)
+class Search:
+    """What every fit takes as it is given."""
+
+    cov_type: CovType = None
+    max_iter: MaxIter = 200
+    seed: options.Seed = 0
+    threads: options.Threads = None
+    device: Device = "cpu"
 
 
 def families_for(names: Sequence[Any], family: Sequence[str]) -> list[str]:
@@ -90,18 +80,11 @@ def emission(columns: Sequence[str], families: Sequence[str]) -> Any:
     return parts if len(parts) > 1 else families[0]
 
 
-def numbers(text: str) -> list[float] | None:
-    try:
-        return [float(part) for part in text.split(",")]
-    except ValueError:
-        return None
-
-
 def known_values(fixed: Sequence[str] | None) -> dict[str, list[float]]:
     known = {}
     for text in fixed or ():
         name, _, values = text.rpartition("=")
-        if not (name and (parsed := numbers(values))):
+        if not (name and (parsed := options.numbers(values))):
             raise ValueError(
                 f"--fixed is \"{text}\". Give a name and a number, such as 'sd[0]=1.5'."
             )
@@ -115,106 +98,3 @@ def orders(text: str, flag: str) -> int | range:
     if not found or int(found[2] or found[1]) < int(found[1]):
         raise ValueError(f'{flag} is "{text}". Give a number such as 2, or a range such as 1-4.')
     return range(int(found[1]), int(found[2]) + 1) if found[2] else int(found[1])
-
-
-def check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise ValueError(f"--level is {level:g}, but it must lie between 0 and 1, such as 0.95.")
-
-
-def say(kind: str, sentences: Sequence[str]) -> None:
-    for sentence in sentences:
-        print(f"{kind}: {respelled(sentence)}", file=sys.stderr)
-
-
-@contextmanager
-def working() -> Iterator[Callable[[str, float], None] | None]:
-    """Gives a fit's `progress`. Its warnings are shown with the result instead of being raised."""
-    from ..fitting import FitWarning
-
-    with progress_bar() as progress, warnings.catch_warnings(action="ignore", category=FitWarning):
-        yield progress
-
-
-@dataclass(frozen=True)
-class Delivery:
-    """What to make of a fit."""
-
-    level: float
-    interval: Any
-    save: Path | None
-    report: Path | None
-    as_json: bool
-
-    def check(self, *inputs: Path | None) -> None:
-        """Refuse before the fit what could not be done after it."""
-        from ..fitting.options import choice
-
-        check_level(self.level)
-        choice(self.interval, "--interval", ["auto", "wald", "profile", "bootstrap"])
-        for flag, path in (("--save", self.save), ("--report", self.report)):
-            if str(path) == "-":
-                raise ValueError(f"{flag} needs the name of a file. To print, use --json.")
-            output.check_destination(path, *inputs)
-        output.check_distinct(self.save, self.report)
-
-    def deliver(
-        self,
-        fit: "Fit",
-        missing: Sequence[str],
-        facts: dict[str, Any] | None = None,
-        sections: Sequence[str] = (),
-        **forecast: Any,
-    ) -> None:
-        """Write the files and show the fit, with more `facts` in JSON or `sections` in text."""
-        fit = replace(fit, missing_codes=tuple(missing))
-        with ExitStack() as jobs:  # a full disk or a closed pipe costs one of them, never all
-            try:
-                shown = self._ready(fit)
-                if self.report is not None:
-                    from ..report import write
-
-                    jobs.callback(
-                        write,
-                        shown,
-                        self.report,
-                        level=self.level,
-                        method=self.interval,
-                        **forecast,
-                    )
-                jobs.callback(self._show, shown, facts or {}, sections)
-            finally:
-                if self.save is not None:
-                    fit.save(self.save)
-
-    def _ready(self, fit: "Fit") -> "Fit":
-        """Find the intervals, which the fit then keeps, and respell its sentences."""
-        from ..fitting import FitWarning
-
-        with working() as progress, warnings.catch_warnings(record=True) as raised:
-            warnings.simplefilter("always", FitWarning)
-            fit.table(self.level, self.interval, progress=progress)
-        warned = [*fit.warnings, *(str(w.message) for w in raised if w.category is FitWarning)]
-        return replace(fit, warnings=[*map(respelled, warned)], notes=[*map(respelled, fit.notes)])
-
-    def _show(self, fit: "Fit", facts: dict[str, Any], sections: Sequence[str]) -> None:
-        if self.as_json:
-            self.show_json(fit, facts)
-        else:
-            print(fit.summary(self.level, self.interval), *sections, sep="\n\n")
-
-    def show_json(self, fit: "Fit", facts: dict[str, Any]) -> None:
-        say("Note", fit.notes)
-        say("Warning", fit.warnings)
-        common = "loglik converged n n_params aic bic cov_type warnings notes"
-        how, orders = (self.level, self.interval), fit.comparison
-        output.print_json(
-            {name: getattr(fit, name) for name in common.split()}
-            | {
-                "level": self.level,
-                "params": fit.table(*how).to_dict("index"),
-                "derived": fit.derived(None, *how).to_dict("index"),
-                "comparison": None if orders is None else orders.reset_index().to_dict("records"),
-            }
-            | facts
-        )

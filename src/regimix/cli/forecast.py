@@ -1,36 +1,27 @@
 """`regimix forecast`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
-from . import fitting, formulas, options, output, series
+from . import options, output, saved
+from .future import Future
+from .series import Roles
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-
-@options.reads
 def forecast(
     model: options.ModelFile,
     file: options.DataFile,
     *,
     steps: Annotated[int, Option(metavar="N", min=1, help="How many steps to forecast.")] = 1,
-    level: fitting.Level = 0.95,
+    level: options.Level = 0.95,
     quantile: Annotated[
         list[float] | None,
         Option(metavar="P", help="Add this quantile, such as 0.5 for the median. Repeatable."),
     ] = None,
-    draws: series.Draws = 0,
-    future_trials: series.Future = None,
-    future_exposure: series.Future = None,
-    future_data: formulas.FutureData = None,
-    column: series.Renamed = None,
-    sequence: series.SequenceIds = None,
-    time: options.Time = None,
-    step: series.Step = None,
-    trials: options.Trials = None,
-    exposure: options.Exposure = None,
+    future: Future,
+    column: saved.Renamed = None,
+    roles: Roles,
     out: options.Out = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
@@ -47,26 +38,21 @@ def forecast(
     Example:
       regimix forecast fit.json earthquakes.csv --time year --steps 10
     """
-    from .tables import write_table
+    from .tables import with_times_as_text, write_table
 
-    fitting.check_level(level)
-    output.check_table(out, model, file, future_data)
-    future = series.future(trials=future_trials, exposure=future_exposure)
-    fit = series.load(model)
-    roles = {"sequence": sequence, "time": time, "trials": trials, "exposure": exposure}
-    _, data = series.read_as_fitted(fit, file, column, reading, (), step, **roles)
+    options.check_level(level)
+    output.check_table(out, model, file, future.future_data)
+    ahead, fit = future.sizes(), saved.load(model, "hmm")
+    _, data = roles.read_as_fitted(fit, file, column, reading)
+    ahead |= future.covariates(fit, reading)
 
-    future["future_data"] = formulas.read_future(future_data, fit, reading)
-    predictive = fit.predictive(steps, data, draws=draws, seed=seed, threads=threads, **future)
+    predictive = fit.predictive(
+        steps, data, draws=future.draws, seed=seed, threads=threads, **ahead
+    )
     made = dict(predictive.table(level).items())
     for name in data.names if quantile else ():
         prefix = f"{name}.q" if len(data.names) > 1 else "q"
         made |= predictive.quantile(quantile or (), name).add_prefix(prefix).items()
     made = {name: values.to_numpy() for name, values in made.items()}
-    write_table(labels(predictive.index), made, out, as_json, level=level)
-
-
-def labels(index: "pd.Index") -> list[Any]:
-    """A forecast's sequences and times, as columns."""
-    frame = series.written(index.to_frame(index=False))
-    return [values for _, values in frame.items()]
+    labels = with_times_as_text(predictive.index.to_frame(index=False))
+    write_table([values for _, values in labels.items()], made, out, as_json, level=level)

@@ -9,9 +9,8 @@ from typer import Option
 from . import options
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from ..fitting import Fit, HMMFit
+    from ..fitting import Fit
+    from .reading import Table
 
 Formulas = Annotated[
     list[str] | None,
@@ -19,9 +18,6 @@ Formulas = Annotated[
         metavar="'NAME ~ TERMS'",
         help="What depends on other columns, such as 'mean ~ x + C(month)'. Repeatable.",
     ),
-]
-FutureData = Annotated[
-    Path | None, Option(metavar="FILE", help="For a forecast: the covariates, a row for each step.")
 ]
 Kinds = dict[str, Sequence[Any] | None]  # as `read_table` takes its covariates
 
@@ -53,22 +49,10 @@ def of_fit(fit: "Fit") -> Kinds:
     }
 
 
-def read_future(path: Path | None, fit: "HMMFit", reading: options.Reading) -> Any:
-    """The covariates of a forecast's steps, with any ids and times that they are given for."""
+def read(path: Path | None, fit: "Fit", reading: options.Reading, **roles: Any) -> "Table | None":
+    """A file of covariates alone, if the fit has any. It may lack the columns of the `roles`."""
     from .reading import read_table
 
-    if not (path and (kinds := of_fit(fit))):
-        return None
-    ids, time = (None if n is None else str(n) for n in (fit.sequence_column, fit.time_column))
-    table = read_table(path, [], reading, ids=ids, time=time, covariates=kinds, optional=True)
-    assert table.data is not None
-    labels = {x.name: x for x in (table.ids, table.times) if x is not None}
-    return labels | dict(table.data.items())
-
-
-def read(path: Path | None, fit: "Fit", reading: options.Reading) -> "pd.DataFrame | None":
-    """A file of covariates alone, if the fit has any."""
-    from .reading import read_table
-
-    kinds = of_fit(fit)
-    return read_table(path, [], reading, covariates=kinds).data if path and kinds else None
+    if path and (kinds := of_fit(fit)):
+        return read_table(path, [], reading, covariates=kinds, optional=True, **roles)
+    return None

@@ -6,13 +6,14 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from . import cluster, fitting, options, output
+from . import cluster, options, output
+from .delivery import Delivery
+from .progress import working
 from .spelling import respelled
 
 _PER_BAND = "Give one for all bands, or repeat for each. By default, what the files state."
 
 
-@cluster.connects
 def image(
     bands: Annotated[
         list[Path], Argument(metavar="BANDS...", help="A stack, or a file for each band and date.")
@@ -84,7 +85,7 @@ def image(
     design: Annotated[
         str | None, Option(metavar="KIND", help="The sample's: stratified (by class) or simple.")
     ] = None,
-    level: fitting.Level = 0.95,
+    level: options.Level = 0.95,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier results.")] = False,
     save: Annotated[Path | None, Option(metavar="MODEL", help="Copy model.json here.")] = None,
     report: Annotated[
@@ -95,6 +96,7 @@ def image(
     threads: Annotated[
         int | None, Option(metavar="N", min=1, help="One for each core, up to 4.")
     ] = None,
+    scheduler: cluster.Scheduler = None,
 ) -> None:
     """Map the classes of a scene's fields, and measure their areas.
 
@@ -115,7 +117,7 @@ def image(
     except ModuleNotFoundError as error:
         raise ValueError(str(error)) from None
 
-    delivery = fitting.Delivery(level, "wald", save, report, as_json)
+    delivery = Delivery(save, report, as_json, level, "wald")
     delivery.check(*bands, *mask or (), fields, training, reference, model)
     output.check_folder(out, ["classes.tif"])
     for copy, own in ((save, "model.json"), (report, "report.html")):
@@ -133,7 +135,7 @@ def image(
         pixel_size=pixel_size,
         **{name: given or () for name, given in masking.items()},
     )
-    with fitting.working() as progress:
+    with working() as progress:
         result = map_fields(
             scene,
             fields,
@@ -166,6 +168,6 @@ def image(
         areas = result.areas.reset_index().to_dict("records")
         delivery.show_json(replace(result.fit, notes=notes, warnings=warnings), {"areas": areas})
         return
-    fitting.say("Note", notes)
-    fitting.say("Warning", warnings)
+    output.say("Note", notes)
+    output.say("Warning", warnings)
     print(result.summary())

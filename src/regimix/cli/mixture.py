@@ -1,20 +1,19 @@
 """`regimix mixture`."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from . import cluster, fitting, formulas, options, output, series
+from . import cluster, fitting, formulas, options, output, saved
+from .delivery import Delivery
+from .progress import working
 
 if TYPE_CHECKING:
     from .reading import Table
 
 
-@options.reads
-@cluster.connects
 def mixture(
     file: options.DataFile,
     *,
@@ -41,19 +40,12 @@ def mixture(
         Path | None,
         Option("--model", metavar="MODEL", help="Fit nothing, and classify by this saved mixture."),
     ] = None,
-    save: fitting.Save = None,
-    report: fitting.Report = None,
-    as_json: options.Json = False,
-    level: fitting.Level = 0.95,
-    interval: fitting.Interval = "auto",
-    cov_type: fitting.CovType = None,
+    delivery: Delivery,
     tied: fitting.Tied = None,
     fixed: fitting.Fixed = None,
     covariance: fitting.Covariance = None,
-    max_iter: fitting.MaxIter = 200,
-    seed: options.Seed = 0,
-    threads: options.Threads = None,
-    device: fitting.Device = "cpu",
+    search: fitting.Search,
+    scheduler: cluster.Scheduler = None,
     reading: options.Reading,
 ) -> None:
     """Fit a mixture in which all the rows of a group share one class.
@@ -68,18 +60,18 @@ def mixture(
       regimix mixture next_year.csv --model fit.json --out fields.csv
     """
     from ..fitting.mixture import fit_mixture
-    from .reading import Wanted
+    from .reading import Wanted, read_table
 
-    roles = {"group": group, "trials": trials, "exposure": exposure}
+    sizes: dict[str, Any] = {"trials": trials, "exposure": exposure}
     output.check_table(out, file, model)
     if model is not None:
-        if any([family, formula, classes, label, save, report, cov_type, tied, fixed, covariance]):
+        outputs = delivery.save, delivery.report, search.cov_type
+        if any([family, formula, classes, label, tied, fixed, covariance, *outputs]):
             raise ValueError("--model only classifies. Leave out the options that ask for a fit.")
-        _apply(model, file, column, roles, reading, threads, out, as_json)
-        return
-    delivery = fitting.Delivery(level, interval, save, report, as_json)
+        roles = {"group": group, **sizes}
+        return _apply(model, file, column, roles, reading, search.threads, out, delivery.as_json)
     delivery.check(file)
-    output.check_distinct(save, report, out)
+    output.check_distinct(delivery.save, delivery.report, out)
     if str(out) == "-":
         raise ValueError("--out needs the name of a file, since the fit is printed.")
     if classes is None and label is None:
@@ -87,35 +79,37 @@ def mixture(
     names: list[Any] = column or [None]
     families = fitting.families_for(names, family) if family else None
     texts, covariates = formulas.given(formula)
-    choices: dict[str, Any] = {
+    choices: dict[str, Any] = vars(search) | {
         "formulas": texts,
         "classes": classes and fitting.orders(classes, "--classes"),
         "fixed": fitting.known_values(fixed) or None,
         "tied": tied or None,
         "covariance": covariance,
-        "cov_type": cov_type,
-        "max_iter": max_iter,
-        "seed": seed,
-        "threads": threads,
-        "device": device,
     }
     wanted = [Wanted(n, f == "categorical") for n, f in zip(names, families or names, strict=True)]
-    table, how = _read(
-        file, wanted, reading, roles, covariates, label, stream=not (texts or report)
+    table = read_table(
+        file,
+        wanted,
+        reading,
+        ids=group or None,
+        labels=label,
+        covariates=covariates,
+        stream="never" if texts or delivery.report else "large",
+        **sizes,
     )
+    choices |= {"groups": table.ids, "labels": table.labels, **table.by_row}
     emission = fitting.emission(list(table.y), families) if families else None
-    with fitting.working() as progress:
-        fit = fit_mixture(
-            table.to_fit(), emission, labels=table.labels, **how, **choices, progress=progress
+    with working() as progress:
+        fit = table.naming_sizes(
+            fit_mixture(table.to_fit(), emission, **choices, progress=progress)
         )
-    fit = replace(fit, sizes=fit.sizes | {role: roles[role] for role in table.numbers})
     try:
         if out is not None:
             _write(table, fit._classified(), out, as_json=False)
     finally:
         shares = fit.shares.rename(index=str).to_dict("index")
         facts = {"classes": fit.model.n_classes, "n_groups": fit.n_groups, "icl": fit.icl}
-        delivery.deliver(fit, reading.missing, facts | {"shares": shares})
+        delivery.deliver(fit, reading, facts | {"shares": shares}, {})
 
 
 def _apply(
@@ -129,47 +123,25 @@ def _apply(
     as_json: bool,
 ) -> None:
     """Read a file as the fit's own was read, except in the roles that are `given`."""
-    from ..fitting import load
-    from ..fitting.mixture import MixtureFit
+    from .reading import read_table
 
-    fit = load(path)
-    if not isinstance(fit, MixtureFit):
-        raise ValueError(f"{path} holds no mixture. Give a fit saved by `regimix mixture`.")
-    saved = {"group": fit.group_column, **fit.sizes}
-    roles = given | {r: str(x) for r, x in saved.items() if x is not None and given[r] is None}
+    fit = saved.load(path, "mixture")
+    roles = given | saved.reused({"group": fit.group_column, **fit.sizes}, given)
     for role in ["group"] * (fit.n_groups < fit.n) + list(fit.sizes):
         if roles[role] is None:
             raise ValueError(f"The fit does not know which column holds the {role}. Give --{role}.")
-    reading = replace(reading, missing=[*fit.missing_codes, *reading.missing])
-    wanted, covariates = series.wanted_by(fit, column), formulas.of_fit(fit)
-    table, how = _read(file, wanted, reading, roles, covariates, stream=not as_json)
-    y = table.to_fit(fit.model.emission.columns)
-    _write(table, fit.model.verdicts(fit.model._read(y, threads=threads, **how)), out, as_json)
-
-
-def _read(
-    file: Path,
-    wanted: Any,
-    reading: options.Reading,
-    roles: dict[str, Any],
-    covariates: formulas.Kinds,
-    label: Any = None,
-    stream: bool = True,
-) -> tuple["Table", dict[str, Any]]:
-    from .reading import read_table
-
-    named, steady = series.row_sizes(roles)
     table = read_table(
         file,
-        wanted,
-        reading,
-        ids=roles["group"] or None,
-        labels=label,
-        numbers=named,
-        covariates=covariates,
-        stream="large" if stream else "never",
+        saved.wanted_by(fit, column),
+        reading.with_codes(fit.missing_codes),
+        ids=roles.pop("group") or None,
+        covariates=formulas.of_fit(fit),
+        stream="never" if as_json else "large",
+        **roles,
     )
-    return table, {"groups": table.ids, "data": table.data, **table.numbers, **steady}
+    y = table.to_fit(fit.model.emission.columns)
+    data = fit.model._read(y, threads=threads, groups=table.ids, **table.by_row)
+    _write(table, fit.model.verdicts(data), out, as_json)
 
 
 def _write(table: "Table", verdicts: Iterable[Any], out: Path | None, as_json: bool) -> None:

@@ -4,10 +4,12 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from . import analysis, events, fitting, options, series
+from . import events, fitting, options, series
+from .analysis import Analysis
+from .delivery import Delivery
+from .progress import working
 
 
-@options.reads
 def mmpp(
     file: options.DataFile,
     *,
@@ -39,14 +41,8 @@ def mmpp(
             "spreads if many are equal.",
         ),
     ] = "auto",
-    regimes: Annotated[bool, Option("--regimes", help="List the decoded stays.")] = False,
-    check: Annotated[bool, Option("--check", help="Check the residuals, in words.")] = False,
-    save: fitting.Save = None,
-    report: fitting.Report = None,
-    as_json: options.Json = False,
-    level: fitting.Level = 0.95,
-    interval: fitting.Interval = "auto",
-    cov_type: fitting.CovType = None,
+    analysis: Analysis,
+    delivery: Delivery,
     initial: Annotated[
         str,
         Option(
@@ -61,10 +57,7 @@ def mmpp(
     block: Annotated[
         int | None, Option(metavar="N", help="Use the split-data likelihood, in blocks of N gaps.")
     ] = None,
-    max_iter: fitting.MaxIter = 200,
-    seed: options.Seed = 0,
-    threads: options.Threads = None,
-    device: fitting.Device = "cpu",
+    search: fitting.Search,
     reading: options.Reading,
 ) -> None:
     """Fit a Markov-modulated Poisson process to event times.
@@ -79,30 +72,19 @@ def mmpp(
     """
     from ..fitting.mmpp import fit_mmpp
 
-    delivery = fitting.Delivery(level, interval, save, report, as_json)
     delivery.check(file)
-    choices: dict[str, Any] = {
+    choices: dict[str, Any] = vars(search) | {
         "states": fitting.orders(states, "--states"),
         "block": block,
-        "initial": fitting.numbers(initial) or initial,
+        "initial": options.numbers(initial) or initial,
         "unit": unit,
         "ties": ties,
         "fixed": fitting.known_values(fixed),
-        "cov_type": cov_type,
-        "max_iter": max_iter,
-        "seed": seed,
-        "threads": threads,
-        "device": device,
     }
     rows = events.read(file, reading, time, sequence)
-    with fitting.working() as progress:
+    with working() as progress:
         fit = fit_mmpp(rows.times, sequences=rows.ids, **choices, progress=progress)
 
-    parts = {}
-    if regimes:
-        parts["regimes"] = analysis.regimes(fit, as_json, threads)
-    if check:
-        parts["check"] = analysis.check(fit, seed, threads)
+    parts = dict(analysis.parts(fit, delivery.as_json, search.seed, search.threads))
     facts = {"block": fit.block, "states": fit.model.n_states, "unit": fit.model.unit}
-    facts |= {name: data for name, (data, _) in parts.items()}
-    delivery.deliver(fit, reading.missing, facts, [text for _, text in parts.values()])
+    delivery.deliver(fit, reading, facts, parts)

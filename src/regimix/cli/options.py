@@ -1,11 +1,9 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import wraps
-from inspect import Parameter, signature
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -58,6 +56,7 @@ Trials = Annotated[
 Exposure = Annotated[
     str | None, Option(metavar="NAME", help="For counts: the column of each row's exposure.")
 ]
+Level = Annotated[float, Option(metavar="P", help="The intervals' level.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same result.")]
 Threads = Annotated[
     int | None, Option(metavar="N", min=1, help="Every core by default. It changes no result.")
@@ -68,44 +67,29 @@ Threads = Annotated[
 class Reading:
     """The options that settle what a file leaves in doubt."""
 
-    missing: list[str]
-    decimal: str | None = None
-    date_order: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None
-    separator: str | None = None
+    missing: Missing = None
+    decimal: Decimal = None
+    date_order: DateOrder = None
+    sheet: Sheet = None
+    encoding: Encoding = None
+    separator: Separator = None
+
+    @property
+    def codes(self) -> list[str]:
+        return self.missing or []
+
+    def with_codes(self, saved: Sequence[str]) -> "Reading":
+        """A fit's codes for a missing value apply to later files too."""
+        return replace(self, missing=[*saved, *self.codes])
 
 
-def reads(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the reading options, which reach it as its parameter `reading`."""
-
-    def run(
-        *,
-        missing: Missing = None,
-        decimal: Decimal = None,
-        date_order: DateOrder = None,
-        sheet: Sheet = None,
-        encoding: Encoding = None,
-        separator: Separator = None,
-        **own: Any,
-    ) -> None:
-        reading = Reading(missing or [], decimal, date_order, sheet, encoding, separator)
-        command(**own, reading=reading)
-
-    return with_options(command, run, "reading")
+def numbers(text: str) -> list[float] | None:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        return None
 
 
-def with_options(
-    command: Callable[..., None], run: Callable[..., None], *supplied: str
-) -> Callable[..., None]:
-    """`run`, with the command's own options but those `supplied` by it, and then its own."""
-    parameters = [
-        parameter.replace(kind=Parameter.KEYWORD_ONLY)
-        for function in (command, run)
-        for parameter in signature(function).parameters.values()
-        if parameter.name not in (*supplied, "own")
-    ]
-    joined: Any = wraps(command)(run)
-    joined.__signature__ = signature(command).replace(parameters=parameters)
-    joined.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return joined
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise ValueError(f"--level is {level:g}, but it must lie between 0 and 1, such as 0.95.")

@@ -3,9 +3,12 @@
 import json
 import math
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from .spelling import respelled
 
 
 def check_destination(path: Path | None, *inputs: Path | None) -> None:
@@ -44,11 +47,11 @@ def is_stored_form(path: Path | None) -> bool:
     return path is not None and path.suffix in (".npy", ".parquet", ".zarr")
 
 
-def check_folder(folder: Path, names: Iterable[str], *inputs: Path | None) -> None:
+def check_folder(folder: Path, names: Iterable[str]) -> None:
     """The same for the files `names` in a folder, which need not exist yet."""
     if folder.is_dir():
         for name in names:
-            check_destination(folder / name, *inputs)
+            check_destination(folder / name)
     elif folder.exists():
         raise ValueError(f"{folder} is a file. Give the name of a folder to write to.")
     else:
@@ -61,6 +64,11 @@ def check_distinct(*paths: Path | None) -> None:
     for path in files:
         if files.count(path) > 1:
             raise ValueError(f"{path.name} is named for two outputs. Give each its own name.")
+
+
+def say(kind: str, sentences: Iterable[str]) -> None:
+    for sentence in sentences:
+        print(f"{kind}: {respelled(sentence)}", file=sys.stderr)
 
 
 def print_json(document: dict[str, Any]) -> None:

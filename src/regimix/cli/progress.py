@@ -2,10 +2,20 @@
 
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _DELAY = 0.3  # seconds
+
+
+@contextmanager
+def working() -> Iterator[Callable[[str, float], None] | None]:
+    """Gives a fit's `progress`. Its warnings are shown with the result instead of being raised."""
+    from ..fitting import FitWarning
+
+    with progress_bar() as progress, warnings.catch_warnings(action="ignore", category=FitWarning):
+        yield progress
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Read a command's columns from its file, each in its role."""
 
-import sys
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -10,7 +10,11 @@ import pandas as pd
 from ..engines import Cluster
 from ..io import categories, parse_times, read_columns
 from ..io.streamed import Sent, as_labels, as_numbers, stream_columns
+from . import options
 from .options import Reading
+from .output import say
+
+_NO_CLUSTER = "Times and covariates need all the rows in one place, so the cluster is not used."
 
 
 class Wanted(NamedTuple):
@@ -29,12 +33,23 @@ class Table(NamedTuple):
     labels: pd.Series | None  # None where a row's label is unknown
     times: pd.Index | None
     numbers: dict[str, pd.Series]  # by role, such as "trials"
+    steady: dict[str, float]  # the roles that are one number for all rows
     kept: list[pd.Series]  # to copy to the output, as they are written
     data: pd.DataFrame | None = None  # the covariates
 
     @property
     def is_streamed(self) -> bool:
         return not isinstance(self.y, pd.DataFrame)
+
+    @property
+    def by_row(self) -> dict[str, Any]:
+        """The library's options for the covariates, trials and exposure."""
+        return {"data": self.data, **self.numbers, **self.steady}
+
+    def naming_sizes(self, fit: Any) -> Any:
+        """The fit, which now knows the columns that held its trials and exposure."""
+        names = {role: column.name for role, column in self.numbers.items()}
+        return replace(fit, sizes=fit.sizes | names)
 
     def to_fit(self, names: Sequence[Hashable] | None = None) -> Any:
         """`y` under other `names`. Rows that were read here go to the cluster, if there is one."""
@@ -43,7 +58,7 @@ class Table(NamedTuple):
             return y
         if self.times is None and self.data is None:
             return Sent(y)
-        _print(["Times and covariates need all the rows in one place, so the cluster is not used."])
+        say("Note", [_NO_CLUSTER])
         return y
 
 
@@ -55,7 +70,8 @@ def read_table(
     ids: str | None = None,
     labels: str | None = None,
     time: str | None = None,
-    numbers: Mapping[str, str | None] | None = None,
+    trials: str | None = None,
+    exposure: str | None = None,
     keep: Sequence[str] = (),
     covariates: Mapping[str, Sequence[Hashable] | None] | None = None,
     optional: bool = False,
@@ -69,20 +85,19 @@ def read_table(
     """
     kinds = covariates or {}
     names = [column.name for column in wanted if column.name is not None]
-    further = {role: name for role, name in (numbers or {}).items() if name}
+    further, steady = _sizes(trials=trials, exposure=exposure)
     # Groups may be known by their labels, so those two roles can share a column.
     asked = [*names, *further.values(), *filter(None, [time, *dict.fromkeys([ids, labels])])]
-    for name in asked:
-        if asked.count(name) > 1:
-            raise ValueError(f'Column "{name}" is asked for twice. Name it once.')
+    require_distinct(asked)
     if stream != "never" and not (time or kinds or reading.sheet):
         roles = wanted, ids, labels, further, keep
-        if streamed := _streamed(path, stream == "always", reading.missing, *roles):
-            return streamed
+        if streamed := _streamed(path, stream == "always", reading.codes, *roles):
+            return streamed._replace(steady=steady)
     numeric = [c.name for c in wanted if c.name is not None and not c.categorical]
     numeric += further.values()
-    frame, notes = read_columns(
+    frame, notes = read_cells(
         path,
+        reading,
         numbers=numeric,
         labels=[name for name in [*asked, *filter(kinds.get, kinds)] if name not in numeric],
         either=list(kinds),
@@ -90,33 +105,49 @@ def read_table(
         optional=[name for name in (ids, time) if optional and name and name not in kinds],
         only=None if names or not wanted else "labels" if wanted[0].categorical else "numbers",
         skip_empty_rows=bool(ids or time),  # a time step would have its id and its time
-        decimal=reading.decimal,
-        missing=reading.missing,
-        sheet=reading.sheet,
-        encoding=reading.encoding,
-        separator=reading.separator,
     )
     ids, time = (name if name in frame else None for name in (ids, time))
     y = frame[names or frame.columns[: len(wanted)]].copy()
     for name, column in zip(y, wanted, strict=True):
         if column.categorical:
-            y[name] = categories(y[name], notes, reading.missing, column.levels)
+            y[name] = categories(y[name], notes, reading.codes, column.levels)
     data = {name: y[name] if name in y else frame[name] for name in kinds}
     for name, cells in data.items():
         if cells.dtype.kind != "f" and name not in y:
-            data[name] = _covariate(categories(cells, notes, reading.missing, kinds[name]))
+            data[name] = _covariate(categories(cells, notes, reading.codes, kinds[name]))
     table = Table(
         y,
-        categories(frame[ids], notes, reading.missing) if ids else None,
+        categories(frame[ids], notes, reading.codes) if ids else None,
         # Unknown labels are expected, so NA is one without asking.
-        categories(frame[labels], notes, reading.missing, levels=()) if labels else None,
+        categories(frame[labels], notes, reading.codes, levels=()) if labels else None,
         parse_times(frame[time], reading.date_order, reading.decimal, notes) if time else None,
         {role: frame[name] for role, name in further.items()},
+        steady,
         [frame[name] for name in dict.fromkeys([time, *keep, ids]) if name and name not in y],
         pd.DataFrame(data) if data else None,
     )
-    _print(notes)
+    say("Note", notes)
     return table
+
+
+def read_cells(path: Path, reading: Reading, **roles: Any) -> tuple[pd.DataFrame, list[str]]:
+    """`read_columns`, with the command's options."""
+    form = {name: getattr(reading, name) for name in ("decimal", "sheet", "encoding", "separator")}
+    return read_columns(path, missing=reading.codes, **form, **roles)
+
+
+def require_distinct(names: Sequence[str]) -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f'Column "{name}" is asked for twice. Name it once.')
+
+
+def _sizes(**given: str | None) -> tuple[dict[str, str], dict[str, float]]:
+    """The roles that name a column, and those that are one number."""
+    texts = {role: text for role, text in given.items() if text}
+    found = {role: options.numbers(text) or [] for role, text in texts.items()}
+    steady = {role: values[0] for role, values in found.items() if len(values) == 1}
+    return {role: name for role, name in texts.items() if role not in steady}, steady
 
 
 def _streamed(
@@ -149,15 +180,11 @@ def _streamed(
         frame.converted({labels: labelled(labels, ())})[labels] if labels else None,
         None,
         {role: frame.converted({name: forms[name]})[name] for role, name in numbers.items()},
+        {},
         [frame[name] for name in dict.fromkeys([*keep, ids]) if name and name not in fitted],
     )
-    _print(list(dict.fromkeys(notes)))
+    say("Note", dict.fromkeys(notes))
     return table
-
-
-def _print(notes: Sequence[str]) -> None:
-    for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
 
 
 def _covariate(labels: pd.Series) -> pd.Series:

@@ -5,10 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from . import events, formulas, options, output, series
+from . import events, formulas, options, output, saved
 
 
-@options.reads
 def simulate(
     model: options.ModelFile,
     *,
@@ -39,8 +38,9 @@ def simulate(
     from .tables import write_table
 
     output.check_table(out, model, data)
-    fit = series.load(model, "mmpp")
-    covariates = formulas.read(data, fit, reading)
+    fit = saved.load(model, "hmm", "mmpp")
+    table = formulas.read(data, fit, reading)
+    covariates = table.data if table else None
     if (n := n or (None if covariates is None else len(covariates))) is None:
         raise ValueError("Give the number of rows with -n, or their covariates with --data.")
     if fit.model.kind == "mmpp":

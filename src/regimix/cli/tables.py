@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..io import categories, write_csv
@@ -55,6 +56,17 @@ def stream_table(
         write_csv(frames(), out)
 
 
+def state_columns(path: Any, probabilities: Any) -> dict[str, Any]:
+    columns = enumerate(np.asarray(probabilities).T)
+    return {"state": np.asarray(path)} | {f"p{j}": values for j, values in columns}
+
+
+def with_times_as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Which CSV and JSON can hold."""
+    kinds = table.dtypes.items()
+    return table.astype({n: str for n, k in kinds if k.kind in "Mm" or k.name.startswith("period")})
+
+
 def _joined(columns: dict[Any, Any], made: Mapping[str, Any]) -> pd.DataFrame:
     """Ours give way if a name is taken."""
     for name, values in made.items():
@@ -84,11 +96,8 @@ def _stored_type(pieces: Iterable[pd.Series]) -> Any:
         firsts.append(piece[:1].copy())
     dtype = pd.concat(firsts).dtype
     if kinds == {"integer"} and dtype.kind != "f":
-        return (
-            "Int64"
-            if has_gaps
-            else getattr(dtype, "numpy_dtype", "int64" if dtype.kind == "O" else dtype)
-        )
+        plain = getattr(dtype, "numpy_dtype", "int64" if dtype.kind == "O" else dtype)
+        return "Int64" if has_gaps else plain
     if kinds <= {"integer", "floating", "mixed-integer-float"}:
         return dtype if dtype == "float32" else "float64"
     return dtype if dtype.kind in "bmM" else "string"
