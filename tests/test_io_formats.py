@@ -79,7 +79,7 @@ def test_every_format_gives_the_same_table(file, monkeypatch, form, piped):
         ids="field",
         labels="crop",
         time="day",
-        numbers={"trials": "n", "exposure": None},
+        trials="n",
     )
     assert_array_equal(table.y["y"], TABLE["y"], strict=True)
     assert table.ids.tolist() == ["07", "07", "7", "élan"]

@@ -153,6 +153,27 @@ def test_commas_in_a_cell_do_not_pass_for_the_separator(read):
     assert frame["y"].tolist() == [1] * 9
 
 
+@pytest.mark.parametrize("row", [3, 1500])
+@pytest.mark.parametrize(("separator", "cell"), [(",", "1.5"), (";", "1,5")])
+def test_the_first_use_of_a_marker_is_reported(read, row, separator, cell):
+    cells = [cell] * 2000
+    cells[row - 1] = cells[-1] = "N/A"
+    text = "".join(
+        f"{t}{separator}{y}\n" for t, y in zip(["t", *range(2000)], ["y", *cells], strict=True)
+    )
+    frame, notes = read(text, numbers=["y"])
+    assert frame["y"].sum() == 1.5 * 1998
+    assert [note for note in notes if "N/A" in note] == [
+        f'Column "y" is "N/A" in row {row}; read every such cell as missing.'
+    ]
+
+
+@pytest.mark.parametrize("named", [{"numbers": ["y"]}, {"only": "numbers"}])
+def test_a_name_and_the_numbers_may_both_hold_commas(read, named):
+    frame, _ = read("depth, m;y\n1,5;2\n2,5;3\n", labels=["depth, m"], **named)
+    assert frame["y"].tolist() == [2, 3]
+
+
 def test_a_lone_header_may_hold_a_comma(read):
     frame, _ = read("depth, m\n1,5\n2,25\n", numbers=["depth, m"])
     assert frame["depth, m"].tolist() == [1.5, 2.25]

@@ -43,7 +43,8 @@ def tidy(cells: pa.ChunkedArray, name: str, notes: list[str]) -> pd.Series:
         return unicodedata.normalize("NFC", unescape(cell))
 
     # As signed bytes, spaces lie below the apostrophe, and all that is not ASCII below 0.
-    least = min(np.frombuffer(bytes_of(chunk), np.int8).min(initial=127) for chunk in cells.chunks)
+    codes = (np.frombuffer(bytes_of(chunk), np.int8) for chunk in cells.chunks)
+    least = min((chunk.min() for chunk in codes if len(chunk)), default=127)
     trimmed = pc.ascii_trim(cells, string.whitespace + "'") if least <= ord("'") else cells
     if least < 0 or not (trimmed is cells or trimmed.equals(cells)):
         bare = pc.and_(pc.equal(cells, trimmed), pc.string_is_ascii(cells))
