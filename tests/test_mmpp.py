@@ -238,3 +238,26 @@ def test_sequences_in_any_order():
 def test_bad_models(arguments, message):
     with pytest.raises(ValueError, match=message):
         rx.MMPP(*arguments)
+
+
+@each_model
+@pytest.mark.parametrize("block", [None, 7])
+def test_rounding_changes_nothing_if_the_gaps_have_few_lengths(model, block, monkeypatch):
+    monkeypatch.setattr("regimix.models.mmpp.rounded._PIECE", 16)
+    rng = np.random.default_rng(0)
+    times, ids = rng.choice([0, 0.125, 0.5, 3], 150).cumsum(), np.repeat([0, 1, 2], [100, 1, 49])
+    passes = Passes(Events.of(times, ids, None, "keep"), block, Threads(1))
+    likelihood = Likelihood(model.layout, passes)
+    points = model.point * rng.uniform(0.8, 1.2, (18, len(model.point)))
+    exact = likelihood.scores(points)
+    monkeypatch.setattr(Passes, "run", None)
+    for ours, theirs in zip(likelihood._scores(None, points), exact, strict=True):
+        assert_allclose(ours, theirs, rtol=1e-9, atol=1e-9)
+
+
+def test_rounded_gaps_give_the_information_to_the_precision_asked():
+    passes = Passes(Events.of(TWO.simulate(20_000)[0], None, None, "keep"), None, Threads(1))
+    likelihood = Likelihood(TWO.layout, passes)
+    rough, fine = (likelihood.evaluate(TWO.point, missing=True, precision=p) for p in (5e-4, 0))
+    size = np.sqrt(fine.complete.diagonal()[:4])
+    assert 0 < abs((rough.missing - fine.missing)[:4, :4] / size / size[:, None]).max() < 5e-4

@@ -12,6 +12,8 @@ from ..data import Column
 from .design import Design, Variable
 from .table import Covariates, column_of, names_in
 
+_FILL_IN = "Fill it in, or leave out the rows from there on and forecast as many more steps."
+
 
 @dataclass(frozen=True)
 class Window:
@@ -87,7 +89,7 @@ class Window:
             if (lacking := grid.lacks(one, rows)).any():
                 row = rows[lacking.argmax()]
                 past = row % width + grid.first < one.lag
-                remedy = "Fill it in there." if past else f"Give the column as `{self.option}=`."
+                remedy = _FILL_IN if past else f"Give the column as `{self.option}=`."
                 raise ValueError(
                     f'"{design.formula}" needs {one} for {grid.place(row)}, but it is missing. '
                     + remedy

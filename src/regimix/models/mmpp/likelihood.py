@@ -1,7 +1,7 @@
 """The log-likelihood of event times as a function of the parameters."""
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,18 +10,18 @@ import numpy as np
 
 from ...arrays import Array, Flags, Floats, Integers
 from ...calendar import Timeline
-from ...kernels.vector_math import LANES
 from ...objective import EMPTY, FINE, Evaluation
 from .. import states
 from ..differences import missing_information
 from ..passes import Passes
 from ..series import Series
 from ..series_likelihood import SeriesLikelihood
-from ..sweep import Batch, Sweep
+from ..sweep import Batch, Sweep, UnderflowError
 from ..tiles import CONTINUES, Tiles
 from ..totals import Totals
 from . import simulation, steps
 from .layout import Layout
+from .rounded import Rounded
 from .starts import Starts
 
 _ONLY_TIES = 50.0  # a state with so many events in the shortest gap explains nothing but ties
@@ -47,22 +47,19 @@ class Likelihood(SeriesLikelihood):
         return self.layout.batch(points)
 
     def evaluate(self, point: Floats, *, missing: bool, precision: float = FINE) -> Evaluation:
-        here = Counts(*(part[0] for part in self._counts(self.passes, 1, point[None])))
-        complete = np.diag(_per(_per(here.number, point), point)) + here.stiffness
-        score = _score(here, point)
-
-        def scores(points: Floats) -> tuple[Floats, Floats]:
-            """The first is `point` itself, which needs no second pass."""
-            logliks, others = self.scores(points[1:])
-            return np.append(here.loglik, logliks), np.vstack([score, others])
-
-        lost = missing_information(scores, point, complete, np.sign(point)) if missing else None
-        return Evaluation(point, float(here.loglik), score, here.weight, complete, lost)
+        here = self._counts(self.passes, point[None])
+        score, complete = _score(here, point)[0], _complete(here, point)
+        lost = None
+        if missing and precision * self.n_rows > self.layout.n_rates:  # about rounding's error
+            lost = self._missing(None, self._counts(None, point[None]), point)
+        elif missing:
+            lost = self._missing(self.passes, here, point)
+        return Evaluation(point, float(here.loglik[0]), score, here.weight[0], complete, lost)
 
     def em_step(self, points: Floats, fixed: Flags) -> tuple[Floats, Floats, Floats]:
         """Rydén's (1996) step, number / time. The opening laws pull on it, against a damper that
         is as stiff as they are, so that its fixed points are those of the score."""
-        here = self._counts(self._em_passes, LANES, points)
+        here = self._counts(None, points)
         pull = here.pull * points
         damper = points * (abs(here.stiffness) @ points[..., None])[..., 0]
         gains = here.number + np.maximum(pull, 0.0) + damper
@@ -137,28 +134,55 @@ class Likelihood(SeriesLikelihood):
             return np.inf
         return _ONLY_TIES / min(gaps.min(initial=np.inf, where=gaps > 0), np.nanmean(gaps))
 
-    def _scores(self, passes: Passes, points: Floats) -> tuple[Floats, Floats]:
-        here = self._counts(passes, self._at_once, points)
+    @cached_property
+    def _rounded(self) -> Rounded:
+        return Rounded(self.passes.series, self.passes.block)
+
+    @cached_property
+    def _rounded_passes(self) -> Passes:
+        series = replace(self.passes.series, columns=[self._rounded.gaps])
+        return Passes(series, self.passes.block, self.passes.engine)
+
+    def _scores(self, passes: Passes | None, points: Floats) -> tuple[Floats, Floats]:
+        here = self._counts(passes, points)
         return here.loglik, _score(here, points)
 
-    def _counts(self, passes: Passes, at_once: int, points: Floats) -> Counts:
+    def _missing(self, passes: Passes | None, here: Counts, point: Floats) -> Floats:
+        def scores(points: Floats) -> tuple[Floats, Floats]:
+            """The first is `point` itself, which needs no second pass."""
+            logliks, others = self._scores(passes, points[1:])
+            return np.append(here.loglik, logliks), np.vstack([_score(here, point), others])
+
+        return missing_information(scores, point, _complete(here, point), np.sign(point))
+
+    def _counts(self, passes: Passes | None, points: Floats) -> Counts:
         layout, r = self.layout, self.layout.n_states
         laws, slopes = layout.openings_and_slopes(points)
-
-        def batch_of(which: Array) -> Batch:
-            return layout.batch(points[which], laws[which])
-
-        numbers: Array = np.arange(len(points))
-        totals = Totals(*self._sums(passes, at_once, numbers, Totals.of, batch_of))
-        count, time = self._by_parameter(totals.transition, points)
+        loglik, paths, by_law = self._totals(passes, points, laws)
+        count, time = self._by_parameter(paths, points)
         slopes = slopes.reshape(*points.shape, -1)
-        laws, by_law = (x.reshape(-1, 1, 2 * r) for x in (laws, totals.openings))
+        laws, by_law = (x.reshape(-1, 1, 2 * r) for x in (laws, by_law))
 
         opened = (laws * by_law).reshape(-1, 2, r)
         weight = (count @ layout.owners.T + opened.sum(axis=1)) @ layout.owners
         weight[:, layout.n_rates :] = opened[:, :1].sum(axis=2)
         pull, stiffness = np.vecdot(slopes, by_law), slopes * _per(by_law, laws) @ slopes.mT
-        return Counts(totals.loglik, count, time, weight, pull, stiffness)
+        return Counts(loglik, count, time, weight, pull, stiffness)
+
+    def _totals(self, passes: Passes | None, points: Floats, laws: Floats) -> tuple[Floats, ...]:
+        """As `Rounded.totals`. With no `passes`, they are for the rounded gaps."""
+        if passes is None:
+            try:
+                return self._rounded.totals(points[:, self.layout.cells], laws)
+            except UnderflowError:
+                passes = self._rounded_passes
+
+        def batch_of(which: Array) -> Batch:
+            return self.layout.batch(points[which], laws[which])
+
+        numbers: Array = np.arange(len(points))
+        sums = self._sums(passes, self._at_once, numbers, Totals.of, batch_of)
+        return (totals := Totals(*sums)).loglik, totals.transition, totals.openings
 
     def _by_parameter(self, paths: Floats, points: Floats) -> tuple[Floats, Floats]:
         """Each parameter's count and time, from a batch of `Table.paths`."""
@@ -176,6 +200,10 @@ class Likelihood(SeriesLikelihood):
 
 def _score(here: Counts, points: Floats) -> Floats:
     return _per(here.number, points) - here.time + here.pull
+
+
+def _complete(here: Counts, point: Floats) -> Floats:
+    return np.diag(_per(_per(here.number[0], point), point)) + here.stiffness[0]
 
 
 def _per(amount: Floats, base: Floats) -> Floats:
