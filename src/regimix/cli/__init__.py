@@ -61,7 +61,8 @@ def _app(commands: list[Callable[..., None]]) -> typer.Typer:
     return app
 
 
-_COMMANDS = [*map(command, (hmm, mixture, image, mmpp, decode, forecast, simulate)), example]
+_FUNCTIONS: list[Callable[..., None]] = [hmm, mixture, image, mmpp, decode, forecast, simulate]
+_COMMANDS = [*map(command, _FUNCTIONS), example]
 app = _app(_COMMANDS)
 
 

@@ -18,7 +18,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     A command with a `scheduler` runs with that cluster's client as the current one.
     """
     own = signature(function).parameters
-    groups = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {n: p.annotation for n, p in own.items() if is_dataclass(p.annotation)}
     members = {name: signature(group).parameters for name, group in groups.items()}
     options = [
         option.replace(kind=Parameter.KEYWORD_ONLY)

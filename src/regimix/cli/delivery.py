@@ -72,13 +72,18 @@ class Delivery:
                 if self.save is not None:
                     fit.save(self.save)
 
+    @property
+    def _how(self) -> tuple[float, Any]:
+        """`check` has seen that the method is one of the library's."""
+        return self.level, self.interval
+
     def _ready(self, fit: "Fit") -> "Fit":
         """Find the intervals, which the fit then keeps, and respell its sentences."""
         from ..fitting import FitWarning
 
         with working() as progress, warnings.catch_warnings(record=True) as raised:
             warnings.simplefilter("always", FitWarning)
-            fit.table(self.level, self.interval, progress=progress)
+            fit.table(*self._how, progress=progress)
         warned = [*fit.warnings, *(str(w.message) for w in raised if w.category is FitWarning)]
         return replace(fit, warnings=[*map(respelled, warned)], notes=[*map(respelled, fit.notes)])
 
@@ -92,13 +97,13 @@ class Delivery:
             self.show_json(fit, facts | {name: data for name, (data, _) in parts.items()})
         else:
             sections = (text for _, text in parts.values())
-            print(fit.summary(self.level, self.interval), *sections, sep="\n\n")
+            print(fit.summary(*self._how), *sections, sep="\n\n")
 
     def show_json(self, fit: "Fit", facts: dict[str, Any]) -> None:
         output.say("Note", fit.notes)
         output.say("Warning", fit.warnings)
         common = "loglik converged n n_params aic bic cov_type warnings notes"
-        how, orders = (self.level, self.interval), fit.comparison
+        how, orders = self._how, fit.comparison
         output.print_json(
             {name: getattr(fit, name) for name in common.split()}
             | {

@@ -126,7 +126,7 @@ def _apply(
     from .reading import read_table
 
     fit = saved.load(path, "mixture")
-    roles = given | saved.reused({"group": fit.group_column, **fit.sizes}, given)
+    roles: dict[str, Any] = given | saved.reused({"group": fit.group_column, **fit.sizes}, given)
     for role in ["group"] * (fit.n_groups < fit.n) + list(fit.sizes):
         if roles[role] is None:
             raise ValueError(f"The fit does not know which column holds the {role}. Give --{role}.")

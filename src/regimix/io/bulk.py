@@ -75,15 +75,16 @@ def _parse(
 
 
 def _has_stray_quotes(codes: NDArray[np.uint8], n_rows: int) -> bool:
-    """One that is left open joins two lines, or else leaves the count odd."""
-    n_lines, n_quotes, n_spaced = 1, 0, 0
+    """After a space, or left open, which joins two lines or else leaves their number odd."""
+    counts = np.array([1, codes[0] == ord('"'), 0])
     for start in range(0, len(codes), _BLOCK):
         block = codes[start : start + _BLOCK + 1]
-        quotes = block[1:] == ord('"')
-        n_lines += np.count_nonzero(block[:-1] == ord("\n"))
-        n_quotes += np.count_nonzero(quotes)
-        n_spaced += np.count_nonzero(quotes & (block[:-1] == ord(" ")))
-    return bool(n_lines != n_rows or (n_quotes + (codes[0] == ord('"'))) % 2 or n_spaced)
+        quotes, before = block[1:] == ord('"'), block[:-1]
+        counts += [
+            *map(np.count_nonzero, (before == ord("\n"), quotes, quotes & (before == ord(" "))))
+        ]
+    n_lines, n_quotes, n_after_space = counts
+    return bool(n_lines != n_rows or n_quotes % 2 or n_after_space)
 
 
 def _has_empty_row(codes: NDArray[np.uint8], width: int) -> bool:
