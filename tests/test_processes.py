@@ -36,6 +36,18 @@ def test_only_the_first_process_compiles_and_it_says_so(tmp_path):
     assert not second.stderr
 
 
+def test_a_warm_fit_does_not_set_up_the_compiler():
+    _, warm = (python("-X", "importtime", "-m", "regimix", *DEMO) for _ in range(2))
+    imported = {line.split()[-1] for line in warm.stderr.splitlines()}
+    assert "numba" in imported
+    assert not imported & {"numba.np.arraymath", "scipy.linalg", "scipy.special", "matplotlib"}
+
+
+def test_the_first_use_leaves_the_garbage_collector_as_it_was():
+    script = "import gc, regimix as rx; rx.Normal; a = gc.isenabled(); gc.disable(); rx.fit_hmm"
+    assert python("-c", f"{script}; print(a, gc.isenabled())").stdout == "True False\n"
+
+
 def test_standard_input():
     result = python(
         "-m", "regimix", "hmm", "-", *DEMO[2:], input=rx.datasets.EARTHQUAKES.read_text()

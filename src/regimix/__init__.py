@@ -1,5 +1,6 @@
 """Hidden Markov models and grouped mixtures with honest uncertainty, fitted fast."""
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -90,14 +91,25 @@ _MODULES = "estimators", "imagery", "plots", "report"
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `regimix --help` need not wait for Numba and pandas."""
     if name in _MODULES:
-        return import_module(f".{name}", __name__)
+        return _imported(name)
     if name == "map_fields":  # not in `__all__`, as it needs the geo extra
-        return import_module(".imagery", __name__).map_fields
+        return _imported("imagery").map_fields
     for home in _HOMES if name in __all__ else ():
-        if name in (module := import_module(f".{home}", __name__)).__all__:
+        if name in (module := _imported(home)).__all__:
             globals()[name] = value = getattr(module, name)
             return value
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def _imported(module: str) -> Any:
+    """With the garbage collector paused, as it would search what imports make again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return import_module(f".{module}", __name__)
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def __dir__() -> list[str]:

@@ -41,7 +41,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
             digest.update(Path(inspect.getfile(value)).read_bytes())
         digest.update(getattr(value, "__qualname__", repr(value)).encode())
     function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
-    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    compiled = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
     compiled._compilation_chain_init_hook = lambda: None  # seeks other packages' extensions
     with suppress(RuntimeError):  # no writable folder for the cache
         compiled._cache = _Cache(function)
@@ -78,8 +78,17 @@ def _digest_of_kernels() -> Any:
     return hashlib.sha256(b"".join(map(Path.read_bytes, sources)))
 
 
+class _Entry(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    def reduce(self, result: Any) -> Any:
+        """Without the callees' Python globals, which no kernel uses, and which may import SciPy."""
+        *code, _environments = super().reduce(result)
+        return *code, ()
+
+
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     """Numba's own would first set up the whole compiler, which takes longer than most fits."""
+
+    _impl_class = _Entry
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with self._guard_against_spurious_io_errors():
