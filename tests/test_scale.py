@@ -154,6 +154,8 @@ def test_a_table_with_several_families(source, tmp_path, request):
     pd.testing.assert_series_equal(fit.se, local.se, rtol=1e-3)
     assert (fit.n, fit.sizes, fit.columns) == (local.n, local.sizes, local.columns)
     assert fit.sequence_column == "id"
+    found = local.filter(stored, exposure=stored["t"])  # the fit's column of ids counts by default
+    np.testing.assert_allclose(np.asarray(found), local.filter(), atol=1e-9)
 
 
 def test_a_memory_map_is_streamed_and_still_does_everything(tmp_path):
@@ -231,6 +233,13 @@ def test_what_cannot_be_streamed_is_refused_past_the_limit():
     )
     with pytest.raises(ValueError, match="a row for every step"):
         QUICK.loglik(skipping)
+
+
+def test_stored_dates_keep_the_step_of_the_fit(tmp_path):
+    y = pd.Series(counts(TWO)[:600], pd.date_range("2000", periods=600), name="count")
+    y[::2].to_frame().to_parquet(path := tmp_path / "alternate.parquet")
+    fit = rx.fit_hmm(y, "poisson", 2)
+    np.testing.assert_allclose(fit.smooth(path), fit.smooth(y[::2]))
 
 
 def test_a_few_stored_rows_are_loaded():

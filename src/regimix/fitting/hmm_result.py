@@ -17,6 +17,7 @@ from ..models.logits import LogitHMM
 from ..models.series import Series
 from ..models.stream import Stream
 from ..parameters import whole_number
+from ..stored import Stored, as_stored
 from . import storage
 from .effects import effects
 from .result import Fit
@@ -119,6 +120,7 @@ class HMMFit(Fit):
 
     def _ask(self, method: Callable[..., Any], y: Any, options: dict[str, Any]) -> Any:
         if y is not None:
+            y = as_stored(y) or y
             return method(y, **(options if isinstance(y, Series) else self._as_fitted(y, options)))
         if self.data is None:
             raise ValueError("A loaded fit does not hold its data. Pass the data as `y=`.")
@@ -138,7 +140,8 @@ class HMMFit(Fit):
             if name not in options and not isinstance(size, int | float):
                 raise ValueError(f"The fit's rows each had their own {name}. Give `{name}=` too.")
             options.setdefault(name, size)
-        time = options.get("time", index_times(getattr(y, "index", None)))
+        first = y.read(slice(0, 1)) if isinstance(y, Stored) else y
+        time = options.get("time", index_times(getattr(first, "index", None)))
         return options if time is None or time is False else {"step": self.step} | options
 
     def _measures(self) -> str:

@@ -205,7 +205,7 @@ class HiddenChain:
         return passes
 
     def _read(self, y: Any, options: Mapping[str, Any]) -> Series:
-        return self._series(Intake.of(y, options, has_formulas=bool(self.designs)))
+        return self._series(Intake.of(y, options, self.emission, bool(self.designs)))
 
     def _series(self, intake: Intake) -> Series:
         if not self.designs:

@@ -1,6 +1,6 @@
 """Take in a series with its options, whether its rows are in memory or stored."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from ..data import SIZES, Column, as_columns
 from ..engines import Threads
 from ..families import Family
-from ..stored import Origin, Shares, as_stored
+from ..stored import Origin, Shares, Table, as_stored
 from .blocks import OVERLAP
 from .series import Series
 from .survey import DisorderError, survey
@@ -30,12 +30,17 @@ class Intake:
     def of(
         cls, y: Any, options: Mapping[str, Any], family: Any = None, has_formulas: bool = False
     ) -> "Intake":
-        """`family` is as `fit_hmm` takes it. Stored rows are loaded only if they are few, or if
-        they cannot be streamed."""
+        """`family` is a model's, or as `fit_hmm` takes it. Stored rows are loaded only if they are
+        few, or if they cannot be streamed."""
         by_row = {name: options.get(name) for name in (*SIZES, "sequences", "time")}
         if has_formulas:
             by_row["data"] = as_stored(options.get("data"))
-        shares = Shares.of(y, Threads(options.get("threads")), OVERLAP, **by_row)
+        shares = Shares.of(
+            y if has_formulas else _narrowed(y, family),
+            Threads(options.get("threads")),
+            OVERLAP,
+            **by_row,
+        )
         if shares is None:
             return cls(as_columns(y, *map(options.get, SIZES)), options)
         need, remedy = "A model with formulas", "Use fewer rows, or load them yourself."
@@ -56,6 +61,16 @@ class Intake:
 
     def series(self, family: Family) -> Series:
         return self.arranged(family).encoded(family)
+
+
+def _narrowed(y: Any, family: Any) -> Any:
+    """A stored table without the columns that the family passes over."""
+    if not isinstance(table := as_stored(y), Table):
+        return y
+    keys = family.columns if isinstance(family, Family) else family
+    keys = () if isinstance(keys, str) or not isinstance(keys, Iterable) else keys
+    names = [name for key in keys for name in (key if isinstance(key, tuple) else [key])]
+    return table[[*dict.fromkeys(names)]] if names and {*names} <= {*table.columns} else table
 
 
 def _is_label(family: Any, name: Hashable) -> bool:

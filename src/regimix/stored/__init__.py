@@ -3,6 +3,7 @@
 from .base import Origin, Stored
 from .opening import as_stored, scan
 from .shares import Share, Shares
+from .table import Table
 from .writing import write
 
-__all__ = ["Origin", "Share", "Shares", "Stored", "as_stored", "scan", "write"]
+__all__ = ["Origin", "Share", "Shares", "Stored", "Table", "as_stored", "scan", "write"]

@@ -41,6 +41,11 @@ class Table(Stored):
         table.key, table.width = copy(key), len(chosen)
         return table
 
+    @property
+    def columns(self) -> list[Any]:
+        """Their names, if this reads as a frame."""
+        return list(self.key) if isinstance(self.key, list) else []
+
     def __iter__(self) -> Any:
         """Python would otherwise take the columns 0, 1, ... for rows."""
         raise ValueError(
