@@ -183,3 +183,31 @@ def test_every_family_forecasts_and_streams(family):
     assert np.isfinite(model.residuals(y, **sizes)).all()
     law = stream.predictive(**{f"future_{name}": 10 for name in sizes})
     assert law.cdf(law.quantile(0.9).iloc[0, 0]).iloc[0, 0] >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("family", "theirs"),
+    [
+        (rx.Normal([0, 3], [1, 1e-3]), stats.norm([0, 3], [1, 1e-3])),
+        (rx.Poisson([0, 1e-3, 4, 1e6]), stats.poisson([0, 1e-3, 4, 1e6])),
+    ],
+)
+def test_laws_without_scipy_stats_agree_with_it(family, theirs):
+    (law,), y = family.marginals(), np.array([np.nan, -3, -0.5, 0, 0.5, 1, 3, 60, 1e6, 1e6 + 0.5])
+    density = theirs.pmf if law.discrete else theirs.pdf
+    for ours, expected in (law.density, density), (law.cdf, theirs.cdf), (law.sf, theirs.sf):
+        assert_allclose(ours(y), expected(y[:, None]), rtol=1e-12)
+    p = np.array([1e-12, 0.025, 0.5, 0.975, 1 - 1e-12])
+    assert_allclose(law.quantile(p), theirs.ppf(p[:, None]), rtol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_quantiles_of_far_flung_states_and_an_atom(seed):
+    rng = np.random.default_rng(seed)
+    states = rx.Normal(rng.normal(0, 10.0 ** rng.integers(-2, 6, 4)), 10 ** rng.uniform(-4, 2, 4))
+    model = rx.HMM(rx.ZeroInflated(states, 0.2), rng.dirichlet(np.ones(4), 4))
+    law = model.stream().predictive(1)
+    for q in 1e-9, *rng.random(20), 1 - 1e-9:
+        x = law.quantile(q).iloc[0, 0]
+        assert law.cdf(x).iloc[0, 0] >= q
+        assert law.cdf(x - 1e-12 - 1e-6 * abs(x)).iloc[0, 0] <= q + 1e-15

@@ -1,5 +1,6 @@
 """hmmlearn's writable attributes, as a model to use or as the start of a fit."""
 
+import pickle
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
@@ -26,13 +27,21 @@ class Attributes(Settings, ABC):
     transmat_: Floats
     # Each emission attribute's kind of parameter. The first says where the states lie.
     _kinds: ClassVar[dict[str, str]]
+    _kept: tuple[Any, HMM] | None = None
 
     @property
     def model_(self) -> HMM:
         """The model that the attributes now describe."""
-        if missing := [name for name in self._names if not hasattr(self, name)]:
-            raise NotFittedError(f"Call fit first, or set {', '.join(missing)}.")
-        return self._model(**{name: getattr(self, name) for name in self._names})
+        try:
+            attributes = {name: getattr(self, name) for name in self._names}
+        except AttributeError:
+            missing = [name for name in self._names if not hasattr(self, name)]
+            raise NotFittedError(f"Call fit first, or set {', '.join(missing)}.") from None
+        # Checking them takes longer than scoring a short series, but they may change in place.
+        state = pickle.dumps(attributes), self.n_components, getattr(self, "covariance_type", "")
+        if self._kept is None or self._kept[0] != state:
+            self._kept = state, self._model(**attributes)
+        return self._kept[1]
 
     @property
     def _names(self) -> dict[str, str]:

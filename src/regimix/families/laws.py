@@ -5,6 +5,7 @@ or an exposure, those line up with the n values.
 """
 
 from collections.abc import Callable, Hashable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,11 @@ def distribution(name: str, *parameters: Any) -> Any:
     from scipy import stats
 
     return getattr(stats, name)(*parameters)
+
+
+def special() -> Any:
+    """SciPy's special functions, which most fits need not wait for either."""
+    return import_module("scipy.special")
 
 
 class Law:

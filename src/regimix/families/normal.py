@@ -1,6 +1,7 @@
 """Real values."""
 
 import math
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Flags, Floats
 from ..parameters import Support
 from .formulas import Formulas
-from .laws import distribution
+from .laws import special
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
@@ -58,7 +59,7 @@ class Normal(Formulas):
 
     @staticmethod
     def law(mean: Floats, sd: Floats) -> Any:
-        return distribution("norm", mean, sd)
+        return _Distribution(mean, sd)
 
     @staticmethod
     def rough(y: Floats) -> tuple[Any, ...] | None:
@@ -69,6 +70,26 @@ class Normal(Formulas):
 
     def log_width(self, tables: Floats) -> Floats:
         return np.log(tables[..., 1])
+
+
+@dataclass(frozen=True)
+class _Distribution:
+    """As `scipy.stats.norm`, which takes longer to import than a command takes to run."""
+
+    mean: Floats
+    sd: Floats
+
+    def pdf(self, y: Floats) -> Floats:
+        return np.exp(Normal.log_density(y, self.mean, self.sd))
+
+    def cdf(self, y: Floats) -> Floats:
+        return special().ndtr((y - self.mean) / self.sd)
+
+    def sf(self, y: Floats) -> Floats:
+        return special().ndtr((self.mean - y) / self.sd)
+
+    def ppf(self, p: Floats) -> Floats:
+        return self.mean + self.sd * special().ndtri(p)
 
 
 def lost_in_rounding(mean: Floats, sd: Floats, axis: int) -> Flags:

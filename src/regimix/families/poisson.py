@@ -1,5 +1,6 @@
 """Counts."""
 
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..data import Column, is_not_count
 from ..kernels.special import log_factorial
 from ..parameters import Support
 from .formulas import Formulas
-from .laws import distribution
+from .laws import special
 from .univariate import REMEDY
 
 _LEAST_RATE = 1e-100  # keeps the derivatives finite at a rate of exactly 0
@@ -58,7 +59,7 @@ class Poisson(Formulas):
 
     @staticmethod
     def law(exposure: Floats, rate: Floats) -> Any:
-        return distribution("poisson", rate * exposure)
+        return _Distribution(rate * exposure)
 
     @staticmethod
     def rough(y: Floats, exposure: Any = 1.0) -> tuple[Any, ...]:
@@ -67,3 +68,25 @@ class Poisson(Formulas):
     @staticmethod
     def check(column: Column) -> None:
         column.forbid(is_not_count, f"Poisson counts must be whole and not negative. {REMEDY}")
+
+
+@dataclass(frozen=True)
+class _Distribution:
+    """As `scipy.stats.poisson`, which takes longer to import than a command takes to run."""
+
+    mean: Floats
+
+    def pmf(self, y: Floats) -> Floats:
+        count = y.clip(0, 1e300).round()
+        logs = special().xlogy(count, self.mean) - special().gammaln(count + 1) - self.mean
+        return np.where(y == count, np.exp(logs), 0 * count)
+
+    def cdf(self, y: Floats) -> Floats:
+        return special().pdtr(np.maximum(y, 0), self.mean) * (y >= 0)
+
+    def sf(self, y: Floats) -> Floats:
+        return np.where(y < 0, 1.0, special().pdtrc(np.maximum(y, 0), self.mean))
+
+    def ppf(self, p: Floats) -> Floats:
+        y = np.ceil(special().pdtrik(p, self.mean))
+        return y - (self.cdf(y - 1) >= p)

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats, Integers
+from ..arrays import Array, Floats
 from ..data import pieces
 from .series import Series
 
 _FALSE_ALARMS = 0.05  # over all tests and columns together, by Bonferroni's bound
 _FEWEST = 20  # observations, below which the tests' laws do not hold
+_DOTTED = 8192  # rows at a time: BLAS would wake its threads for more, which takes far longer
 _MOST_LAGS = 24  # reaches a week of days, a year of months and a day of hours
 
 
@@ -51,14 +52,16 @@ def check(series: Series, residuals: Floats) -> Check:
     for name, z in zip(series.names, residuals, strict=True):
         subject = "The residuals" if len(residuals) == 1 else f'The residuals of "{name}"'
         seen = z[~np.isnan(z)]
-        correlation, pairs = _autocorrelation(z, series.bounds, lags)
+        spaced = np.insert(z, series.bounds[1:].repeat(lags), np.nan)  # no pair spans two sequences
+        pairs = _lagged_products(~np.isnan(spaced), lags)
+        correlation = _autocorrelation(spaced, pairs)
         correlations.append(correlation)
         if len(seen) < _FEWEST:
             sentences.append(f"{subject} are too few to check: that takes {_FEWEST}.")
             continue
         tests = [*_on_shape(seen), _on_extreme(z, len(seen), series)]
-        if pairs.any():
-            tests += _on_memory(correlation, *_autocorrelation(abs(z), series.bounds, lags))
+        if pairs[1:].any():
+            tests += _on_memory(correlation, _autocorrelation(abs(spaced), pairs), pairs[1:])
         found += [(name, subject, test) for test in tests]
 
     limit = _FALSE_ALARMS / max(len(found), 1)
@@ -129,22 +132,23 @@ def _on_memory(of_values: Floats, of_sizes: Floats, pairs: Floats) -> Iterator[_
         yield _Test(name, correlation[lag], chdtrc(lags / excess, terms.sum() / excess), words)
 
 
-def _autocorrelation(z: Floats, bounds: Integers, lags: int) -> tuple[Floats, Floats]:
-    """At each lag from 1: the correlation of pairs seen within a sequence, and their number."""
-    z = np.insert(z, bounds[1:].repeat(lags), np.nan)
-    seen = ~np.isnan(z)
-    centre = z.sum(where=seen) / max(seen.sum(), 1)
-    products, pairs = np.zeros((2, lags + 1))
-    for rows in pieces(len(z) - lags):
-        window = slice(rows.start, rows.stop + lags)
-        for totals, x in (
-            (products, np.where(seen[window], z[window] - centre, 0)),
-            (pairs, seen[window].astype(float)),
-        ):
-            totals += np.correlate(x, x[: len(x) - lags])
+def _autocorrelation(z: Floats, pairs: Floats) -> Floats:
+    """At each lag from 1. `pairs` counts those that were seen at each lag from 0."""
+    gaps = np.isnan(z)
+    centred = z - z.sum(where=~gaps) / max(pairs[0], 1)
+    centred[gaps] = 0
     with np.errstate(invalid="ignore"):
-        covariance = products / pairs
-        return covariance[1:] / covariance[0], pairs[1:]
+        covariance = _lagged_products(centred, len(pairs) - 1) / pairs
+        return covariance[1:] / covariance[0]
+
+
+def _lagged_products(x: Array, lags: int) -> Floats:
+    """Their sum at each lag from 0, where the last `lags` of `x` are 0."""
+    sums = np.zeros(lags + 1)
+    for first in range(0, len(x) - lags, _DOTTED):
+        window = np.asarray(x[first : first + _DOTTED + lags], dtype=float)
+        sums += np.correlate(window, window[: len(window) - lags])
+    return sums
 
 
 def _two_sided(z: float) -> float:

@@ -1,19 +1,21 @@
 """The law of the steps to come: a mixture over their states, and over any draws of the model."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
+from ..arrays import Array, Floats
 from ..covariates.window import Window
 from ..data import Column, Sizes, suggestion
 from ..families import Family
 from ..families.laws import Law
 from . import ahead
+from .quantiles import least_count, least_number
 
 if TYPE_CHECKING:
     from .hidden_chain import HiddenChain
@@ -86,25 +88,23 @@ class Predictive:
     @property
     def states(self) -> pd.DataFrame:
         """Each state's probability, in columns p0, p1, ..."""
-        return pd.DataFrame(self._weights.sum(axis=1), self.index).add_prefix("p")
+        return pd.DataFrame(self._states, self.index)
 
     def table(self, level: float = 0.95) -> pd.DataFrame:
         """The mean, a central interval that holds at least `level`, and the states."""
         if not 0 < level < 1:
             raise ValueError(f"level is {level}, but it must lie between 0 and 1, such as 0.95.")
-        parts = []
+        columns: dict[str, Any] = {}
         for name, law in self._laws.items():
-            part = pd.DataFrame(index=self.index)
-            mean = law.mean(self._mixing)  # NaN for text labels
-            if not np.isnan(mean).all() and pd.Index(law.levels or []).is_monotonic_increasing:
-                ends = self.quantile([(1 - level) / 2, (1 + level) / 2], name)
-                part = ends.set_axis(["lower", "upper"], axis=1)
-                part.insert(0, "mean", mean)
-            if law.levels is not None:
-                shares = self.density(list(law.levels), name)
-                part = pd.concat([part, shares.rename(columns="prob[{}]".format)], axis=1)
-            parts.append(part.add_prefix(f"{name!s}.") if len(self._laws) > 1 else part)
-        return pd.concat([*parts, self.states], axis=1)
+            own, mean = {}, law.mean(self._mixing)  # NaN for text labels
+            if not np.isnan(mean).all() and _is_rising(law.levels):
+                lower, upper = self._quantiles(law, [(1 - level) / 2, (1 + level) / 2])
+                own = {"mean": mean, "lower": lower, "upper": upper}
+            for code, label in enumerate(law.levels or ()):
+                own[f"prob[{label}]"] = self._mixed(law.density, code)
+            prefix = f"{name!s}." * (len(self._laws) > 1)
+            columns |= {prefix + key: values for key, values in own.items()}
+        return pd.DataFrame(columns | self._states, self.index)
 
     def density(self, x: Any, column: Hashable = None) -> pd.DataFrame:
         """The density at each `x`, or the probability of each count or label."""
@@ -119,10 +119,11 @@ class Predictive:
         law, shares = self._law(column), np.array(q, dtype=float, ndmin=1)
         if not ((shares > 0) & (shares < 1)).all():
             raise ValueError(f"q is {q!r}, but a quantile's probability must lie between 0 and 1.")
-        values = np.column_stack([self._invert(law, share) for share in shares])
-        if law.levels is not None:
-            values = pd.Series(law.levels).to_numpy()[values.astype(np.intp)]
-        return pd.DataFrame(values, self.index, shares)
+        return pd.DataFrame(self._quantiles(law, shares).T, self.index, shares)
+
+    @property
+    def _states(self) -> dict[str, Floats]:
+        return {f"p{j}": chances for j, chances in enumerate(self._weights.sum(axis=1).T)}
 
     @property
     def _mixing(self) -> Floats:
@@ -139,18 +140,23 @@ class Predictive:
         given = pd.Index(x if np.ndim(x) else [x])
         labelled = law.levels is not None
         points = law.numbers(Column(None, given.to_numpy())) if labelled else given.to_numpy(float)
-        values = [np.vecdot(self._mixing, getattr(law, function)(point)) for point in points]
+        values = [self._mixed(getattr(law, function), point) for point in points]
         return pd.DataFrame(np.transpose(values), self.index, given)
 
-    def _invert(self, law: Law, share: float) -> Floats:
-        """Bisect: a mixture's quantile lies between the least and the greatest of its parts'."""
-        parts = np.broadcast_to(law.quantile(share), self._mixing.shape)
-        low, high = parts.min(axis=1), parts.max(axis=1)
-        middle = low  # try it first, as an atom may sit there
-        for _ in range(64):
-            reached = np.vecdot(self._mixing, law.cdf(middle)) >= share
-            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-            middle = (low + high) // 2 if law.discrete else (low + high) / 2
-            if ((middle == low) | (middle == high)).all():
-                break
-        return high
+    def _mixed(self, function: Callable[[Any], Floats], x: Any) -> Floats:
+        return np.vecdot(self._mixing, function(x))
+
+    def _quantiles(self, law: Law, shares: Iterable[float]) -> Array:
+        """(shares, rows). A mixture's lies between the least and the greatest of its parts'."""
+        invert, found = least_count if law.discrete else least_number, []
+        for share in shares:
+            parts = law.quantile(share)
+            ends = (np.broadcast_to(x, len(self.index)) for x in (parts.min(-1), parts.max(-1)))
+            found.append(invert(partial(self._mixed, law.cdf), share, *ends))
+        if law.levels is None:
+            return np.array(found)
+        return pd.Series(law.levels).to_numpy()[np.array(found, dtype=np.intp)]
+
+
+def _is_rising(levels: Sequence[Hashable] | None) -> bool:
+    return levels is None or pd.Index(levels).is_monotonic_increasing
