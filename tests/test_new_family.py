@@ -13,6 +13,7 @@ from weibull import Weibull
 from zoo import TWO
 
 import regimix as rx
+from regimix.models.mixture import data as grouped
 from regimix.stored import shares
 
 TRUTH = rx.HMM(Weibull(scale=[1, 6], shape=[1.5, 3]), TWO)
@@ -72,12 +73,16 @@ def test_a_mass_at_zero_and_a_formula():
 def test_stored_rows(place, twin, request, monkeypatch, tmp_path):
     monkeypatch.setattr(shares, "SHARE_CELLS", 9000)
     monkeypatch.setattr(shares, "MOST_LOADED", 20_000)
+    monkeypatch.setattr(grouped, "SAMPLE_CELLS", 3500)
+    monkeypatch.setattr(grouped, "FEWEST_SAMPLED", 3500)
     np.save(tmp_path / "y.npy", Y)
     if place == "cluster":
         request.getfixturevalue("cluster")
     stored = da.from_array(Y, 7000) if place == "cluster" else rx.scan(tmp_path / "y.npy")
     found, expected = (rx.fit_hmm(y, Weibull.name, 2) for y in (stored, Y))
     pd.testing.assert_frame_equal(found.table(), expected.table(), rtol=1e-4)
+    found, expected = (rx.fit_mixture(y, Weibull.name, classes=2) for y in (stored, Y))
+    assert found.loglik == pytest.approx(expected.loglik, rel=1e-9)
     assert twin.loglik(stored) == pytest.approx(TRUTH.loglik(Y), rel=1e-12)
 
 

@@ -56,16 +56,17 @@ class Step:
         """The shortest interval that is common, among those `inside` a sequence."""
         lengths = clock.intervals(clock.wall_clock(times))[inside]
         lengths = lengths[lengths > 0] if lengths.any() else clock.intervals(times)[inside]
-        short = np.quantile(lengths, 0.1, method="lower")
-        near = lengths[(short <= lengths) & (lengths < 1.4 * short)]
-        typical = float(np.quantile(near, 0.5, method="lower"))
+        lengths = np.sort(lengths)
+        short = lengths[(len(lengths) - 1) // 10]
+        near = lengths[slice(*lengths.searchsorted([short, 1.4 * short]))]
+        typical = float(near[(len(near) - 1) // 2])
         if times.dtype.kind == "i":
             return cls(int(typical), "")
         if times.dtype.kind == "f":
             return cls(float(f"{near.mean():.6g}"), "")
         months = round(typical / _MONTH)
         # Four months or years in a row never have one length, but four-week periods do.
-        even = len(lengths) >= 4 and not (lengths % typical).any() and months != 48
+        even = months not in (0, 48) and len(lengths) >= 4 and not (lengths % typical).any()
         if months and abs(typical - months * _MONTH) < 3.6 * _DAY and not even:
             return cls(months, "M") if times.dtype.kind != "m" else cls(round(typical / _DAY), "D")
         jitter = max(float(np.median(abs(near - typical))), typical * 1e-12)

@@ -96,8 +96,8 @@ def _numbers(times: pd.Index, data: Column) -> pd.Index:
         values = times.to_numpy(float)
         if (endless := np.isinf(values)).any():
             raise ValueError(f"The time is infinite in {data.place(endless.argmax())}. {_ADVICE}")
-        if (values % 1).any() or abs(values).max() > 2**53:
-            return times.astype(float)
+        if (values != np.floor(values)).any() or abs(values).max() > 2**53:
+            return times if times.dtype == np.float64 else times.astype(float)
     times = times.astype(np.int64)
     for n_digits in range(2, 11, 2):  # after the year
         if 1700 * 10**n_digits < times.min() and times.max() < 2200 * 10**n_digits:

@@ -71,7 +71,10 @@ class BaseHMM(Attributes):
             return float(smoothed.max(axis=1).sum()), smoothed.argmax(axis=1)
         model = self._mirrored()  # of equally likely states we take the lower, hmmlearn the higher
         passes = model._passes(X, {"sequences": sequence_ids(lengths, X)})
-        path, loglik = states.scored_path(passes, model._batch())
+        path, loglik = (
+            states.best_path(passes, model._batch()),
+            passes.loglik(model._batch(), "max"),
+        )
         loglik += passes.series.constant(model.emission)
         return float(loglik), np.subtract(model.n_states - 1, path, out=path)
 

@@ -120,12 +120,6 @@ class Family(ABC):
         """This family as plain lists and numbers, which `family_from` reverses."""
         return {"family": self.name, **self.arguments()}
 
-    @classmethod
-    def from_description(cls, description: dict[str, Any]) -> "Family":
-        from .saved import _built
-
-        return _built(cls, {key: value for key, value in description.items() if key != "family"})
-
     def pick(self, columns: list[Column]) -> list[Column]:
         """This family's columns, out of all the data's. A count in a row of no size is missing."""
         self._accepted(columns[0].sizes)

@@ -15,6 +15,7 @@ from .differences import Differences
 from .univariate import REMEDY, Univariate
 
 _SUPPORTS = ["real", "positive", "nonnegative", "unit"]
+_NEEDED = "name", "supports", "log_density", "rough"
 _RUNAWAY = 1e10  # a positive parameter that has moved by this factor is chasing a single value
 
 
@@ -37,7 +38,9 @@ class CustomFamily(Univariate):
         super().__init__(**inspect.Signature(kinds).bind(*values, **named).arguments)
 
     def __init_subclass__(cls) -> None:
-        for needed in ("name", "supports", "log_density", "rough"):
+        if not vars(cls).keys() & _NEEDED:  # a class reaches a cluster empty, and is filled there
+            return
+        for needed in _NEEDED:
             if not getattr(cls, needed, None):
                 raise ValueError(f"{cls.__name__} needs `{needed}`. See help(CustomFamily).")
         for kind, support in cls.supports.items():

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Floats
-from ..data import pieces
 
 MOST_KEPT = 1 << 22  # rows
 
@@ -31,9 +30,6 @@ class Derived:
 
     def __getitem__(self, rows: Any) -> Floats:
         return self.function(*(np.asarray(x[rows], dtype=float) for x in self.sources))
-
-    def min(self) -> float:
-        return float(np.min([self[rows].min() for rows in pieces(len(self))]))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.asarray(self[:], dtype)

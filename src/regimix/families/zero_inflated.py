@@ -136,46 +136,53 @@ class ZeroInflated(Family):
         zeros.add_mixed(prepared[1], values[0], inner, self._inner.discrete, out, first)
 
     def totals(self, prepared: Any, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        share, _, own = self._attribute(prepared, values, weights)
-        inner = self._inner.totals(prepared[0], values[1:], share)
-        sums, mass = np.insert(inner, len(self._inner.entries), own[:2], axis=2)
+        share = scratch("inflated", *weights.shape)
+        own, k = self._attribute(prepared, values, weights, share, share), len(self._inner.entries)
+        inner = np.array(self._inner.totals(prepared[0], values[1:], share))
+        sums, mass = np.concatenate([inner[:, :, :k], own[:2, :, None], inner[:, :, k:]], axis=2)
         return sums, mass
 
     def scores(self, prepared: Any, values: Floats) -> Floats:
         out = scratch("inflated_scores", len(prepared[1]), len(self.entries), *values.shape[1:])
-        share, out[:, -1], _ = self._attribute(prepared, values, np.ones(out[:, -1].shape))
+        share, score = scratch("inflated", 2, *out[:, -1].shape)
+        score[:] = 1.0  # as the weights
+        self._attribute(prepared, values, score, share, score)
         np.multiply(self._inner.scores(prepared[0], values[1:]), share[:, None], out=out[:, :-1])
+        out[:, -1] = score
         return out
 
     def curvature(self, prepared: Any, values: Floats, weights: Floats) -> Floats:
-        share, score, own = self._attribute(prepared, values, weights)
-        out = np.zeros((len(weights), len(self.entries), len(self.entries)))
-        out[:, -1, -1] = -own[2].sum(axis=-1)
+        r, k, discrete = len(weights), len(self.entries), self._inner.discrete
+        out, share = np.zeros((r, k, k)), scratch("inflated", *weights.shape)
+        score = scratch("at_zero", *weights.shape) if discrete else share
+        out[:, -1, -1] = -self._attribute(prepared, values, weights, share, score)[2].sum(axis=-1)
         out[:, :-1, :-1] = self._inner.curvature(prepared[0], values[1:], share)
-        if self._inner.discrete:  # a zero may then have either source, which ties the two together
-            at, p = np.flatnonzero(values[0] == 1), prepared[1][..., :1]
-            inner, share, score = (
-                x.reshape(len(x), -1, values[0].size).take(at, axis=-1)
-                for x in (self._inner.scores(prepared[0], values[1:]), share, score)
-            )
-            weighted = inner * share * (1 + (1 - p) * score)  # the last factor is 1 / f(0)
-            out[:, :-1, :-1] += p * weighted @ inner.mT
-            out[:, -1, :-1] = out[:, :-1, -1] = -weighted.sum(-1) / np.maximum(
-                1 - p[..., 0], 1e-100
-            )
+        if discrete:  # a zero may then have either source, which ties the two together
+            p, rows = prepared[1][..., :1], _rows_for_zeros(values)
+            score *= 1 - p
+            score += 1  # at a zero, this is now 1 / f(0)
+            share *= score
+            share *= values[0] == 1
+            tie = share if len(values) > 2 else share.sum(axis=1, keepdims=True)
+            inner = self._inner.scores(prepared[0], rows)
+            out[:, :-1, :-1] += p * np.einsum("jtl,jatl,jbtl->jab", tie, inner, inner)
+            cross = np.einsum("jtl,jatl->ja", tie, inner) / np.maximum(1 - p[..., 0], 1e-100)
+            out[:, -1, :-1] = out[:, :-1, -1] = -cross
         return out
 
-    def _attribute(self, prepared: Any, values: Floats, weights: Floats) -> tuple[Floats, ...]:
-        """The inner family's share of the weights, the mass's score, and its weighted sums."""
-        share, score = scratch("inflated", 2, *weights.shape)
+    def _attribute(
+        self, prepared: Any, values: Floats, weights: Floats, share: Floats, score: Floats
+    ) -> Floats:
+        """Store the mass's `score`, and then the inner family's `share` of the weights, which may
+        overwrite it. Returns the sums of `zeros.attribute`."""
         sums = np.empty((3, len(weights), LANES))
-        if self._inner.discrete:  # only zeros matter, and without sizes one stands for all
-            rows = values[1:] if len(values) > 2 else np.zeros((1, 1, LANES))
-            density = scratch("at_zero", len(weights), *rows.shape[1:])
+        if self._inner.discrete:
+            rows = _rows_for_zeros(values)
+            density = share if len(values) > 2 else np.empty((len(weights), 1, LANES))
             self._inner.add_log_density(prepared[0], rows, density, True)
             share[:] = density
         zeros.attribute(prepared[1], values[0], share, self._inner.discrete, weights, score, sums)
-        return share, score, sums
+        return sums
 
     def _sample(self, states: Integers, rng: np.random.Generator, sizes: Sizes) -> Array:
         y = self.family._sample(states, rng, sizes)
@@ -183,6 +190,11 @@ class ZeroInflated(Family):
 
     def _marginals(self, sizes: Sizes) -> list[Law]:
         return [ZeroLaw(self.family._marginals(sizes)[0], self.zero_mass)]
+
+
+def _rows_for_zeros(values: Floats) -> Floats:
+    """The inner family's rows. Without sizes or covariates, one zero stands for all."""
+    return values[1:] if len(values) > 2 else np.zeros((1, 1, LANES))
 
 
 def _marked(y: Floats) -> Floats:

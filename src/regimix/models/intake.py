@@ -46,7 +46,7 @@ class Intake:
         need, remedy = "A model with formulas", "Use fewer rows, or load them yourself."
         if not (shares.is_small or has_formulas):
             try:
-                series = survey(shares, options.get("step"), partial(_is_label, family))
+                series = survey(shares, options.get("step"), partial(_is_label, _labelled(family)))
                 return cls(series.source, options, series, shares.origin)
             except DisorderError as error:
                 need, remedy = str(error), _IN_ORDER
@@ -73,7 +73,14 @@ def _narrowed(y: Any, family: Any) -> Any:
     return table[[*dict.fromkeys(names)]] if names and {*names} <= {*table.columns} else table
 
 
-def _is_label(family: Any, name: Hashable) -> bool:
-    if isinstance(family, Mapping):  # unnamed columns may be matched by their order instead
-        return any(_is_label(family[key], name) for key in ([name] if name in family else family))
+def _labelled(family: Any) -> Any:
+    """Names are looked up here, as a worker may not know a user's own family."""
+    if isinstance(family, Mapping):
+        return {key: _labelled(name) for key, name in family.items()}
     return isinstance(family, str) and Family.named(family).name == "categorical"
+
+
+def _is_label(labelled: Any, name: Hashable) -> bool:
+    if isinstance(labelled, Mapping):  # unnamed columns may be matched by their order instead
+        return bool(labelled.get(name, any(labelled.values())))
+    return bool(labelled)
