@@ -17,7 +17,7 @@ from regimix.models.mixture import data as grouped
 from regimix.stored import shares
 
 TRUTH = rx.HMM(Weibull(scale=[1, 6], shape=[1.5, 3]), TWO)
-Y, _ = TRUTH.simulate(30_000)
+Y, _ = TRUTH.simulate(12_000)
 
 
 @pytest.fixture(scope="module")
@@ -71,8 +71,8 @@ def test_a_mass_at_zero_and_a_formula():
 
 @pytest.mark.parametrize("place", ["file", "cluster"])
 def test_stored_rows(place, twin, request, monkeypatch, tmp_path):
-    monkeypatch.setattr(shares, "SHARE_CELLS", 9000)
-    monkeypatch.setattr(shares, "MOST_LOADED", 20_000)
+    monkeypatch.setattr(shares, "SHARE_CELLS", 5000)
+    monkeypatch.setattr(shares, "MOST_LOADED", 10_000)
     monkeypatch.setattr(grouped, "SAMPLE_CELLS", 3500)
     monkeypatch.setattr(grouped, "FEWEST_SAMPLED", 3500)
     np.save(tmp_path / "y.npy", Y)
