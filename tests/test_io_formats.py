@@ -15,7 +15,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from regimix.cli.options import Reading
-from regimix.cli.reading import Wanted, read_table
+from regimix.cli.reading import read_table
+from regimix.cli.table import Wanted
 from regimix.io import parse_times, read_columns
 
 DAYS = pd.date_range("2024-01-30", periods=4)

@@ -54,7 +54,7 @@ def forecast_part(table: "pd.DataFrame", level: float, as_json: bool) -> Part:
 
 
 def _table(title: str, table: "pd.DataFrame", as_json: bool) -> Part:
-    from .tables import with_times_as_text
+    from .writing import with_times_as_text
 
     table = with_times_as_text(table)
     if as_json:

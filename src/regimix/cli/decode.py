@@ -34,7 +34,7 @@ def decode(
     Example:
       regimix decode fit.json earthquakes.csv --keep year --out states.csv
     """
-    from .tables import state_columns, stream_table, write_table
+    from .writing import state_columns, stream_table, write_table
 
     output.check_table(out, model, file)
     fit = saved.load(model, "hmm", "mmpp")

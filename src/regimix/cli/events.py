@@ -53,7 +53,7 @@ def decoded(
     threads: int | None,
 ) -> tuple[list["pd.Series"], dict[str, Any], dict[str, Any]]:
     """The file's columns, the states' columns, and the facts for JSON."""
-    from .tables import state_columns
+    from .writing import state_columns
 
     if len(time) > 1:
         raise ValueError("A fit to events has one column, of times. Name it once.")
@@ -74,7 +74,7 @@ def decoded(
 def simulate(fit: "MMPPFit", n: int, seed: int, out: Path | None, as_json: bool) -> None:
     import pandas as pd
 
-    from .tables import write_table
+    from .writing import write_table
 
     times, states = fit.model.simulate(n, seed)
     given = [pd.Series(times, name="time" if fit.columns[0] is None else str(fit.columns[0]))]

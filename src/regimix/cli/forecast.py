@@ -38,7 +38,7 @@ def forecast(
     Example:
       regimix forecast fit.json earthquakes.csv --time year --steps 10
     """
-    from .tables import with_times_as_text, write_table
+    from .writing import with_times_as_text, write_table
 
     options.check_level(level)
     output.check_table(out, model, file, future.future_data)

@@ -10,7 +10,7 @@ from . import options
 
 if TYPE_CHECKING:
     from ..fitting import Fit
-    from .reading import Table
+    from .table import Table
 
 Formulas = Annotated[
     list[str] | None,

@@ -57,7 +57,7 @@ def hmm(
           --formula 'transition ~ growth' --formula 'mean ~ lag(rate)'
     """
     from ..fitting import fit_hmm
-    from .reading import Wanted
+    from .table import Wanted
 
     delivery.check(file, future.future_data)
     names: list[Any] = column or [None]

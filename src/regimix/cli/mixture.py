@@ -11,7 +11,7 @@ from .delivery import Delivery
 from .progress import working
 
 if TYPE_CHECKING:
-    from .reading import Table
+    from .table import Table
 
 
 def mixture(
@@ -60,7 +60,8 @@ def mixture(
       regimix mixture next_year.csv --model fit.json --out fields.csv
     """
     from ..fitting.mixture import fit_mixture
-    from .reading import Wanted, read_table
+    from .reading import read_table
+    from .table import Wanted
 
     sizes: dict[str, Any] = {"trials": trials, "exposure": exposure}
     output.check_table(out, file, model)
@@ -148,7 +149,7 @@ def _write(table: "Table", verdicts: Iterable[Any], out: Path | None, as_json: b
     """A row for each group, or else for each of the file's rows, whose `verdicts` come in runs."""
     import pandas as pd
 
-    from .tables import stream_table, write_table
+    from .writing import stream_table, write_table
 
     given = [values for _, values in table.y.items()]
     if table.is_streamed and table.ids is None:

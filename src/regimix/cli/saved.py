@@ -8,7 +8,7 @@ from typer import Option
 
 if TYPE_CHECKING:
     from ..fitting import Fit
-    from .reading import Wanted
+    from .table import Wanted
 
 Renamed = Annotated[
     list[str] | None,
@@ -42,7 +42,7 @@ def reused(columns: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, st
 
 def wanted_by(fit: "Fit", column: list[str] | None) -> list["Wanted"]:
     """The fit's columns, under their own names unless `column` gives others."""
-    from .reading import Wanted
+    from .table import Wanted
 
     names: list[Any] = column or list(map(name_of, fit.columns))
     if len(names) != len(fit.columns) or (len(names) > 1 and None in names):

@@ -12,7 +12,7 @@ from . import formulas, options, output, saved
 if TYPE_CHECKING:
     from ..fitting import HMMFit
     from ..models.series import Series
-    from .reading import Table, Wanted
+    from .table import Table, Wanted
 
 SequenceIds = Annotated[
     str | None, Option(metavar="NAME", help="The column that tells separate series apart.")

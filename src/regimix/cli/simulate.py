@@ -35,7 +35,7 @@ def simulate(
     """
     import pandas as pd
 
-    from .tables import write_table
+    from .writing import write_table
 
     output.check_table(out, model, data)
     fit = saved.load(model, "hmm", "mmpp")

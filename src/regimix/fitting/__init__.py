@@ -4,9 +4,9 @@ from .block_curves import block_errors, block_widths
 from .custom import fit_custom
 from .hmm import fit_hmm
 from .hmm_result import HMMFit
+from .loading import load
 from .nested import likelihood_ratio
 from .result import Fit
-from .storage import load
 from .uncertainty import FitWarning
 
 __all__ = [

@@ -86,10 +86,8 @@ def _parameters(start: Any, bounds: Mapping[str, Any]) -> tuple[list[Parameter],
     for name, value in start.items():
         try:
             low, high = bounds.get(name, (None, None))
-            low, high = (
-                -math.inf if low is None else float(low),
-                math.inf if high is None else float(high),
-            )
+            low = -math.inf if low is None else float(low)
+            high = math.inf if high is None else float(high)
             inside = low < float(value) < high
         except (TypeError, ValueError):
             raise ValueError(

@@ -81,7 +81,7 @@ def overview(fit: "Fit", level: float, method: Any) -> Html:
 
 
 def estimates(fit: "Fit", level: float, method: Any) -> Html:
-    header = ["", "estimate", "se", f"{level * 100:g}% lower", "upper", ""]
+    header = summary.header(level)
     tables = {"Parameters": fit.table(level, method), "Derived": fit.derived(None, level, method)}
     return joined(
         grid([header, *summary.cells(rows)], name) for name, rows in tables.items() if len(rows)

@@ -80,11 +80,8 @@ def _find(parameters: Sequence[Parameter], name: str) -> list[int]:
     for spelling in (name, str(name).replace(", ", ",")):
         if spelling in names:
             return [names.index(spelling)]
-    for n, parameter in enumerate(parameters):  # a covariance has its columns either way round
-        if (
-            not isinstance(parameter, Coefficient)
-            and name == replace(parameter, key=parameter.key[::-1]).name
-        ):
+    for n, p in enumerate(parameters):  # a covariance has its columns either way round
+        if not isinstance(p, Coefficient) and name == replace(p, key=p.key[::-1]).name:
             return [n]
     if positions := _of_kind(parameters, name):
         return positions

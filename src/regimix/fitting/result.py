@@ -15,7 +15,7 @@ from ..inference import quantities
 from ..inference.covariance import Estimate
 from ..models.base import Model
 from ..parameters import whole_number
-from . import storage, summary
+from . import markup, storage, summary
 from .uncertainty import FitWarning, Method, Uncertainty
 
 
@@ -126,9 +126,7 @@ class Fit:
         return replace(self, data=None, _uncertainty=self._uncertainty.without_data())
 
     def _repr_html_(self) -> str:
-        from .markup import html
-
-        return html(self)
+        return markup.html(self)
 
     def _measures(self) -> str:
         """The summary's line on how well the model fits."""

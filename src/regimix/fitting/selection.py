@@ -40,14 +40,14 @@ def best_of(
     fits, classified, smaller = {}, {}, None
     with np.errstate(all="ignore"):  # a run that overflows is found by its result, and dropped
         for order in orders or [most]:
-            report = reporting(progress, orders, order, name)
+            report = _reporting(progress, orders, order, name)
             fits[order], classify, smaller = solve(order, smaller, report)
             if orders:
                 classified[order] = classify()
-    return choose(fits, classified, name) if orders else fits[most]
+    return _choose(fits, classified, name) if orders else fits[most]
 
 
-def reporting(
+def _reporting(
     progress: Progress | None, orders: list[int] | None, order: int, name: str
 ) -> Progress:
     """The progress of one order's fit, as a part of the whole."""
@@ -63,11 +63,8 @@ def reporting(
     return report
 
 
-def choose(fits: Mapping[int, Result], classified: Mapping[int, float], name: str) -> Result:
-    """The converged fit with the lowest BIC, with the table that compares them all.
-
-    `classified` is each one's log-likelihood of the data together with its likeliest labels.
-    """
+def _choose(fits: Mapping[int, Result], classified: Mapping[int, float], name: str) -> Result:
+    """The converged fit with the lowest BIC, with the table that compares them all."""
     rows = [
         {
             "loglik": fit.loglik,
@@ -82,10 +79,8 @@ def choose(fits: Mapping[int, Result], classified: Mapping[int, float], name: st
     ]
     table = pd.DataFrame(rows, pd.Index(list(fits), name=name))
     best = min(fits, key=lambda order: (not fits[order].converged, fits[order].bic))
-    note = f"BIC chose {name} = {best}"
-    note += (
-        ", the most that was tried. More may fit better." if best == max(fits) > min(fits) else "."
-    )
+    at_limit = ", the most that was tried. More may fit better" * (best == max(fits) > min(fits))
+    note = f"BIC chose {name} = {best}{at_limit}."
     passed_over = [
         f"{name} = {order} has a lower BIC, but was passed over. {fit.warnings[-1]}"
         for order, fit in fits.items()

@@ -32,9 +32,8 @@ def text(fit: "Fit", level: float, method: Any) -> str:
     paragraphs = ["\n".join(heading(fit, level, method))]
     if fit.comparison is not None:
         paragraphs.append(aligned(comparison(fit.comparison)))
-    header = ["", "estimate", "se", f"{level * 100:g}% lower", "upper", ""]
     shown, derived = fit.table(level, method), fit.derived(None, level, method)
-    rows = [header, *cells(shown), *([[""] * 6, *cells(derived)] if len(derived) else [])]
+    rows = [header(level), *cells(shown), *([[""] * 6, *cells(derived)] if len(derived) else [])]
     paragraphs += [aligned(rows), *fit._sections()]
     for kind, sentences in [("Note", fit.notes), ("Warning", fit.warnings)]:
         paragraphs += [textwrap.fill(f"{kind}: {sentence}", 88) for sentence in sentences]
@@ -49,6 +48,10 @@ def heading(fit: "Fit", level: float = 0.95, method: Any = "auto") -> list[str]:
         kind = _INTERVALS[fit._uncertainty.usual_intervals(level, method).method]
         lines.append(f"Standard errors: {_ERRORS[fit.cov_type]}   Intervals: {kind}")
     return lines
+
+
+def header(level: float) -> list[str]:
+    return ["", "estimate", "se", f"{level * 100:g}% lower", "upper", ""]
 
 
 def cells(table: pd.DataFrame) -> list[list[str]]:

@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from ..stored import scan
 from ..stored.table import Table
+from .buffers import for_arrow
 from .labels import as_text
-from .source import Body, Request, for_arrow
+from .source import Body, Request
 
 # The names, and a way to read the columns at some positions.
 _Opened = tuple[Sequence[str], Callable[[list[int]], list[pd.Series]]]

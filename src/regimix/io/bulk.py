@@ -8,8 +8,10 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 from numpy.typing import NDArray
 
-from .numerals import COMMA_NOTE, MISSING, marker_notes
-from .source import TEXT, Request, Row, for_arrow, has_empty
+from .buffers import TEXT, for_arrow, has_empty
+from .gaps import MISSING, marker_notes
+from .numerals import COMMA_NOTE
+from .source import Request, Row
 
 _BLOCK = 1 << 20  # bytes that Arrow gives a thread at a time
 
@@ -28,9 +30,14 @@ def read_clean(
     in the `first` rows. Otherwise they come as text.
     """
     names, text = request.header.names, for_arrow(body)
-    seen = {names[i]: [row[i] for row in first if i < len(row)] for i in request.numbers}
-    gaps = {cell for cells in seen.values() for cell in cells if cell.lower() in MISSING}
-    floats = _parse(text, separator, request, mark, gaps) if mark and seen else []
+    marked = [
+        (names[i], n, row[i])
+        for i in request.numbers
+        for n, row in enumerate(first)
+        if i < len(row) and row[i].lower() in MISSING
+    ]
+    gaps = {cell for _, _, cell in marked}
+    floats = _parse(text, separator, request, mark, gaps) if mark and request.numbers else []
     if not (columns := floats or _parse(text, separator, request)):
         return []
     # Arrow counts the cells of each row, but lets empty rows and stray quotation marks pass.
@@ -41,8 +48,8 @@ def read_clean(
         return []
     if floats and mark == "," and not request.decimal:
         request.notes.append(COMMA_NOTE)
-    if floats and gaps:
-        request.notes.extend(marker_notes(seen, request.missing))
+    if floats:
+        request.notes.extend(marker_notes(marked, request.missing))
     return columns
 
 

@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
+from .gaps import MISSING
 from .header import TOP_ROWS
-from .numerals import MISSING
-from .source import TEXT, Body, Row
+from .source import Body, Row
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|mean|average):?", re.I)
 _FIGURE = re.compile(r"[+-]?[.,]?\d")  # how a number, date or time begins
@@ -29,7 +29,7 @@ def check_ends(frame: pd.DataFrame, body: Body, asked: Collection[int], notes: l
             if any(cell for position, cell in enumerate(row) if position in asked):
                 raise ValueError(f"{found}. Delete it if it holds units or a remark.")
             notes.append(f"{found}, and was read as missing. Delete it if it is not data.")
-    if all(column.type == TEXT for column in body.columns) and frame.select_dtypes("float").empty:
+    if all(dtype.kind != "f" for dtype in frame.dtypes):
         notes += [
             f'Column "{name}" is "{labels.iloc[row]:.40}" only in row {row + 1}. '
             "Delete that row if it is a header, units or a footer."

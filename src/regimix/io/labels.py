@@ -10,10 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .buffers import TEXT, bytes_of, has_empty
 from .escape import unescape
+from .gaps import MISSING
 from .header import fold
-from .numerals import MISSING
-from .source import TEXT, bytes_of, has_empty
+from .source import place
 
 _MARKERS = MISSING - {"none", "-", "--"}  # those three are ordinary labels too
 
@@ -73,21 +74,21 @@ def categories(
     texts = [text for text in distinct if text not in gaps]
     numbers = _as_numbers(texts)
 
-    def place(text: str) -> str:
-        return f'Column "{cells.name}" is "{text}" in row {cells.eq(text).idxmax() + 1}'
+    def first(text: str) -> str:
+        return place(cells.name, cells.eq(text).idxmax(), text)
 
     for text in guessed:
         if levels is None and numbers is None:
             raise ValueError(
-                f"{place(text)}, which may be a label or a missing value. "
+                f"{first(text)}, which may be a label or a missing value. "
                 f'Pass --missing "{text}" if it is missing, or --missing "" if it is a label.'
             )
-        notes.append(f'{place(text)}; read every "{text}" as missing.')
+        notes.append(f'{first(text)}; read every "{text}" as missing.')
     if cells.name in texts and cells.name not in known:
-        notes.append(f"{place(cells.name)}. Delete that row if it repeats the header.")
+        notes.append(f"{first(cells.name)}. Delete that row if it repeats the header.")
     if numbers is None and (pair := _look_alikes(texts)):
         notes.append(
-            f'{place(pair[1])}, which was kept apart from "{pair[0]}". '
+            f'{first(pair[1])}, which was kept apart from "{pair[0]}". '
             "Spell them alike if they are one label."
         )
 

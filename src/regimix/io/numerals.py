@@ -2,23 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import chain
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .source import TEXT
+from .buffers import TEXT
+from .gaps import MISSING, SPELLINGS, marker_notes, without_codes
+from .source import place
 
-MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "missing", ".", "-", "--", "?"}
 COMMA_NOTE = 'Read "," as the decimal mark.'
-_MARKED = "; read every such cell as missing."
-_GLANCE = 200  # cells
+_GLANCE = 200  # cells that may show the decimal mark
 _THOUSANDS = {".": ",' ", ",": ".' "}  # by decimal mark
 _TYPOGRAPHY = dict(zip("−\u00a0\u2009\u202f\u2019\uff0e\uff0d", "-   '.-", strict=True))
 
@@ -37,13 +35,6 @@ def parse_numbers(
     return {name: without_codes(_array(cells), declared) for name, cells in columns.items()}
 
 
-def without_codes(values: NDArray[np.float64], declared: Sequence[str]) -> NDArray[np.float64]:
-    """Put NaN in place of the codes that are `declared` missing."""
-    for code in declared:  # -999 also stands for -999,00
-        values[values == pd.to_numeric(code.replace(",", "."), errors="coerce")] = np.nan
-    return values
-
-
 def mostly_numerals(cells: pa.ChunkedArray) -> bool:
     """Judged by the distinct texts, so that a code for a missing value counts once."""
     texts = [text.strip().lower() for text in cells.unique()[:1000].to_pylist() if text]
@@ -60,33 +51,6 @@ def evident_mark(cells: Sequence[str]) -> str | None:
         if len(fitting) == 1:
             return fitting[0]
     return None
-
-
-def marker_notes(columns: dict[str, list[str]], declared: Sequence[str]) -> list[str]:
-    """A note on the first use of each unusual marker for a gap."""
-    return [
-        next(
-            _place(name, marker, cells.index(marker))
-            for name, cells in columns.items()
-            if marker in cells
-        )
-        + _MARKED
-        for marker in _unusual(chain(*columns.values()), declared)
-    ]
-
-
-def _unusual(cells: Iterable[str], declared: Sequence[str]) -> list[str]:
-    """The markers for a gap that are worth a note, each as it is first spelled."""
-    worth = MISSING - {"", "na", "nan", *(code.strip().lower() for code in declared)}
-    found: dict[str, str] = {}
-    for cell in cells:
-        if cell.lower() in worth:
-            found.setdefault(cell.lower(), cell)
-    return list(found.values())
-
-
-def _place(name: str, cell: str, row: int) -> str:
-    return f'Column "{name}" is "{cell:.40}" in row {row + 1}'
 
 
 def _array(cells: pa.ChunkedArray) -> NDArray[np.float64]:
@@ -110,23 +74,23 @@ def _from_text(
     cells = pa.chunked_array([chunk for column in columns.values() for chunk in column.chunks])
     n_rows = len(cells) // len(columns)
 
-    def place(where: pa.ChunkedArray) -> str:
-        column, row = divmod(first := pc.index(where, True).as_py(), n_rows)
-        return _place(list(columns)[column], cells[first].as_py(), row)
+    def first(where: pa.ChunkedArray) -> tuple[str, int, str]:
+        column, row = divmod(at := pc.index(where, True).as_py(), n_rows)
+        return list(columns)[column], row, cells[at].as_py()
 
     codes = {code.strip().lower() for code in declared}
-    spellings = [form(text) for text in MISSING for form in (str.lower, str.upper, str.title)]
-    gaps = pc.is_in(plain := cells, pa.array([*spellings, *declared], TEXT))
+    gaps = pc.is_in(plain := cells, pa.array([*SPELLINGS, *declared], TEXT))
+    # Most columns are plain, so the checks of each cell come only after a failure.
     mark = decimal or evident_mark(cells[:_GLANCE].to_pylist()) or "." * prefer_point
     if (values := _cast(pc.if_else(gaps, None, cells), mark)) is None:
         gaps = pc.is_in(plain := _plain(cells), pa.array(MISSING | codes, TEXT))
         numerals = pc.if_else(gaps, None, plain)
-        mark = _decimal_mark(numerals, decimal, prefer_point, place)
+        mark = _decimal_mark(numerals, decimal, prefer_point, lambda at: place(*first(at)))
         values = _cast(_without_thousands(numerals, mark, notes), mark)
     if mark == "," and not decimal:
         notes.append(COMMA_NOTE)
-    for marker in _unusual(plain.filter(gaps).unique().to_pylist(), declared):
-        notes.append(place(pc.equal(plain, marker)) + _MARKED)
+    markers = plain.filter(gaps).unique().to_pylist()
+    notes += marker_notes((first(pc.equal(plain, marker)) for marker in markers), declared)
     return {name: values.slice(i * n_rows, n_rows) for i, name in enumerate(columns)}
 
 
@@ -162,7 +126,7 @@ def _decimal_mark(
     numerals: pa.ChunkedArray,
     decimal: str | None,
     prefer_point: bool,
-    place: Callable[[pa.ChunkedArray], str],
+    shown: Callable[[pa.ChunkedArray], str],
 ) -> str:
     misfits = {
         mark: pc.invert(pc.match_substring_regex(numerals, _numeral(mark)))
@@ -172,7 +136,7 @@ def _decimal_mark(
     mark = min(counts, key=counts.__getitem__)
     if counts[mark]:
         raise ValueError(
-            f'{place(misfits[mark])}, which is not a number with the decimal mark "{mark}". '
+            f'{shown(misfits[mark])}, which is not a number with the decimal mark "{mark}". '
             "Correct the cell, or empty it if the value is missing. "
             "Delete any row that is not data, such as a title, units or totals."
         )
@@ -180,7 +144,7 @@ def _decimal_mark(
         doubtful = pc.match_substring_regex(numerals, "," if prefer_point else "[.,]")
         if pc.any(doubtful).as_py():
             raise ValueError(
-                f"{place(doubtful)}, and no cell shows whether that mark is for decimals or "
+                f"{shown(doubtful)}, and no cell shows whether that mark is for decimals or "
                 'thousands. Pass --decimal "." or --decimal "," to give the decimal mark.'
             )
     return mark

@@ -51,35 +51,39 @@ def read_columns(
     if both := set(numbers) & set(labels):
         raise ValueError(f'Column "{min(both)}" cannot be read both as numbers and as labels.')
     notes: list[str] = []
-    either = [name for name in either if name not in (*numbers, *labels)]
-    labels = [*labels, *either]
-    copied = [name for name in copied if name not in (*numbers, *labels)]
-    labels = [*labels, *copied]
-    named = [name for name in (*numbers, *labels) if name not in optional]
-    source = _source(data := _load(path), named, sheet, encoding, separator, notes)
-    header = find_header(source.top, named)
-    labels = [name for name in labels if name in named or header.has([name])]
-    named = [*numbers, *labels]
-    other = [header.only_other(named)] if only else []
-    numbers = list(dict.fromkeys([*other, *numbers] if only == "numbers" else numbers))
-    labels = list(dict.fromkeys([*other, *labels] if only == "labels" else labels))
+    kinds: dict[str, str] = {}
+    for kind, names in {
+        "numbers": numbers,
+        "labels": labels,
+        "either": either,
+        "copied": copied,
+    }.items():
+        kinds |= {name: kind for name in names if name not in kinds}
+    required = [name for name in kinds if name not in optional]
+    source = _source(data := _load(path), required, sheet, encoding, separator, notes)
+    header = find_header(source.top, required)
+    kinds = {name: kind for name, kind in kinds.items() if name in required or header.has([name])}
+    guessed = {header.only_other(list(kinds)): only} if only else {}
+    kinds = {**guessed, **kinds}
     if header.rows_above:
         notes.append(f"Skipped {header.rows_above} row(s) above the header.")
-    positions = header.positions(other + named, notes)
+    positions = header.positions(list(kinds), notes)
 
-    at = [[positions[name] for name in names] for names in (numbers, labels)]
+    numeric = {name: at for name, at in positions.items() if kinds[name] == "numbers"}
+    others = {name: at for name, at in positions.items() if name not in numeric}
     # A sheet has no blank lines, but a time step would still have its cells in the other columns.
-    has_others = sum(map(bool, header.names)) > len(positions.keys() - copied)
-    skip_empty_rows |= has_others and isinstance(data, bytes) and data.startswith(_WORKBOOK)
-    body = source.read(Request(header, at[0], at[1], decimal, missing, skip_empty_rows, notes))
-    cells = dict(zip(numbers + labels, body.columns, strict=True))
+    has_unread = sum(map(bool, header.names)) > sum(kind != "copied" for kind in kinds.values())
+    skip_empty_rows |= has_unread and isinstance(data, bytes) and data.startswith(_WORKBOOK)
+    asked = [*numeric.values()], [*others.values()]
+    body = source.read(Request(header, *asked, decimal, missing, skip_empty_rows, notes))
     if not len(body.columns[0]):
         raise ValueError("The file has a header but no rows of data.")
-    labels = [name for name in labels if name not in either or not mostly_numerals(cells[name])]
-    columns = {name: tidy(cells.pop(name), name, notes) for name in labels}
-    for name in columns.keys() & other:
-        if body.first_rows:
-            check_guessed_header(name, columns[name])
+
+    cells = dict(zip([*numeric, *others], body.columns, strict=True))
+    texts = [name for name in others if kinds[name] != "either" or not mostly_numerals(cells[name])]
+    columns = {name: tidy(cells.pop(name), name, notes) for name in texts}
+    for name in columns.keys() & guessed if body.first_rows else ():
+        check_guessed_header(name, columns[name])
     columns |= parse_numbers(cells, decimal, missing, prefer_point=body.prefer_point, notes=notes)
     frame = pd.DataFrame({name: columns[name] for name in positions}, copy=False)
     check_ends(frame, body, positions.values(), notes)

@@ -13,9 +13,9 @@ from ..stored import Stored, scan
 from ..stored.opening import stored_form
 from ..stored.table import Table
 from .arrays import column_names
+from .gaps import without_codes
 from .header import find_header
 from .labels import as_text, categories, tidy
-from .numerals import without_codes
 
 LARGE = 1 << 21  # values in a file that is worth streaming
 _Convert = Callable[[pd.Series], pd.Series]

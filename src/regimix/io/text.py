@@ -9,11 +9,12 @@ from typing import Any
 
 import pyarrow as pa
 
+from .buffers import TEXT
 from .bulk import read_clean
 from .header import TOP_ROWS, Header
 from .numerals import evident_mark
 from .rows import END_NOTE, pick_columns
-from .source import TEXT, Body, Request
+from .source import Body, Request
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
 _SAMPLE_BYTES = 1 << 17  # no cell of a sample can then exceed the csv module's limit

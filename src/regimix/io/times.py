@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..engines import Threads
+from .buffers import joined
 from .labels import as_text
 from .numerals import parse_numbers
-from .source import joined
+from .source import place
 
 # The formats apply to a cell's words and numbers, joined by single spaces: see `_words`.
 _FORMATS = {
@@ -155,7 +156,7 @@ def _all_match(cells: pa.Array, pattern: str) -> bool:
 
 
 def _place(column: pd.Series, row: int) -> str:
-    return f'Column "{column.name}" is "{column.iloc[row]:.40}" in row {row + 1}'
+    return place(column.name, row, column.iloc[row])
 
 
 def _misfit(column: pd.Series, row: int) -> ValueError:

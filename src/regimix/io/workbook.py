@@ -8,9 +8,10 @@ from typing import Any
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
+from .buffers import TEXT
 from .header import TOP_ROWS, find_header, fold
 from .rows import END_NOTE, pick_columns
-from .source import TEXT, Body, Request, Row
+from .source import Body, Request, Row
 
 
 class Workbook:

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from ..atomic import replacing
 from ..engines import Threads
+from .buffers import TEXT, bytes_of, joined
 from .escape import escape
 from .labels import as_text, mended
-from .source import TEXT, bytes_of, joined
 
 _CHUNK_ROWS = 10_000
 _AT_ONCE = 32  # chunks, which a slow reader of a pipe leaves in memory
