@@ -102,9 +102,9 @@ def test_no_output_takes_the_name_of_another_format(tmp_path):
 
 def test_outputs_replace_neither_an_input_nor_each_other(tmp_path):
     (source := tmp_path / "fields.csv").write_text("x")
-    output.check_folder(tmp_path / "new", ["fields.csv"], source)
+    output.check_folder(tmp_path / "new", ["fields.csv"])
     with pytest.raises(ValueError, match="is an input"):
-        output.check_folder(tmp_path, ["areas.csv", "fields.csv"], source)
+        output.check_destination(tmp_path / "fields.csv", source)
     with pytest.raises(ValueError, match="is a file"):
         output.check_folder(source, [])
     with pytest.raises(ValueError, match="two outputs"):
