@@ -399,3 +399,15 @@ def test_a_model_fitted_with_an_exposure_asks_for_it_again(tmp_path):
         with pytest.raises(ValueError, match="Give `exposure=`"):
             model.classify(y)
         pd.testing.assert_frame_equal(model.classify(y, exposure=hours), fit.groups)
+
+
+@pytest.mark.parametrize("labelled", [(15, 15, 15), (10, 25, 20)])
+def test_labels_gathered_class_by_class_do_not_bias_the_weights(labelled):
+    crops = rx.FieldEffect([[0, 0], [4, 0], [0, 4]], np.eye(2), np.eye(2), df=4)
+    truth = rx.Mixture(crops, [0.8, 0.15, 0.05])
+    y, groups, classes = truth.simulate([5] * 1500, seed=1)
+    chosen = np.concatenate([np.flatnonzero(classes == j)[:n] for j, n in enumerate(labelled)])
+    fit = rx.fit_mixture(y, groups=groups, labels=dict(zip(chosen, classes[chosen], strict=True)))
+    assert "do not look drawn at random" in fit.notes[-1]
+    assert (fit.se.iloc[:3] < 0.04).all()
+    assert (abs(fit.model.weights - truth.weights) < 3 * fit.se.iloc[:3]).all()

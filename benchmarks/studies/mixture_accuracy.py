@@ -1,6 +1,6 @@
 """How well fields of real scenes are classed, beside scikit-learn on the fields' means.
 
-python benchmarks/studies/mixture_accuracy.py [--draws 10] [--unstratified] [--data FOLDER]
+python benchmarks/studies/mixture_accuracy.py [--draws 10] [--design equal] [--data FOLDER]
 """
 
 import argparse
@@ -20,6 +20,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.mixture import GaussianMixture
 
 import regimix as rx
+
+DESIGNS = "proportional", "random", "equal"
 
 
 def pixels(*paths):
@@ -76,13 +78,17 @@ def by_field(values, fields, classes):
     return rx.GroupStatistics.of(values[kept], fields[kept]), truth
 
 
-def tenth(truth, stratified, rng):
-    """A tenth of each class's fields and at least one, or a tenth of all with two classes."""
-    strata = [truth == c for c in np.unique(truth[truth >= 0])] if stratified else [truth >= 0]
+def tenth(truth, design, rng):
+    """A tenth of each class's fields and at least one, a tenth of all with two classes, or about as
+    many again with the same number from each class, up to half of its fields."""
+    strata = [truth >= 0] if design == "random" else [truth == c for c in sorted({*truth} - {-1})]
     chosen = np.zeros(len(truth), dtype=bool)
     for members in map(np.flatnonzero, strata):
-        chosen[rng.choice(members, max(round(len(members) / 10), 1), replace=False)] = True
-    return chosen if len(set(truth[chosen])) > 1 else tenth(truth, stratified, rng)
+        count = round(len(members) / 10)
+        if design == "equal":
+            count = min(round(np.sum(truth >= 0) / 10 / len(strata)), len(members) // 2)
+        chosen[rng.choice(members, max(count, 1), replace=False)] = True
+    return chosen if len(set(truth[chosen])) > 1 else tenth(truth, design, rng)
 
 
 def with_labels(statistics, truth, chosen):
@@ -92,12 +98,15 @@ def with_labels(statistics, truth, chosen):
     def accuracy(peer):
         return peer.fit(*training).score(statistics.mean[tested], truth[tested])
 
+    shares = pd.Series(truth).value_counts()[list(fit.model.names)].to_numpy(float)
+    shares /= shares.sum()
     has_spread = chosen.sum() > len(set(truth[chosen]))
     lda = LinearDiscriminantAnalysis("lsqr", shrinkage="auto")
     return {
         "Labelled": chosen.sum(),
         "regimix": (fit.groups["class"] == truth)[tested].mean(),
         "Its confidence": fit.groups["probability"][tested].mean(),
+        "Weights' error": abs(fit.model.weights - shares).sum() / 2,
         "Random forest": accuracy(RandomForestClassifier(random_state=0)),
         "Shrinkage LDA": accuracy(lda) if has_spread else np.nan,
     }
@@ -138,20 +147,21 @@ def search(folder):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=10)
-    parser.add_argument("--unstratified", action="store_true")
+    parser.add_argument("--design", choices=DESIGNS, default=DESIGNS[0], help="of the labels")
     parser.add_argument("--data", type=Path, default=Path("../shared/data/fields"))
     given, rows = parser.parse_args(), {}
     warnings.simplefilter("ignore")
     for name, *scene in scenes(given.data):
         statistics, truth = by_field(*scene)
         draws = [
-            with_labels(statistics, truth, tenth(truth, not given.unstratified, rng))
+            with_labels(statistics, truth, tenth(truth, given.design, rng))
             for rng in np.random.default_rng(0).spawn(given.draws)
         ]
         rows[name] = {"Fields": len(truth), **pd.DataFrame(draws).mean()}
-        rows[name] |= {} if given.unstratified else without_labels(statistics, truth, given.draws)
+        if given.design == DESIGNS[0]:
+            rows[name] |= without_labels(statistics, truth, given.draws)
     table = pd.DataFrame(rows).T
     table.loc["Mean"] = table.iloc[:, 2:].mean()
     print(table.round(3).to_string())
-    if not given.unstratified:
+    if given.design == DESIGNS[0]:
         search(given.data)

@@ -17,7 +17,7 @@ from ...models.mixture.likelihood import Likelihood
 from ...models.mixture.normal import NormalGroups
 from ...models.mixture.passes import Passes
 from ...models.mixture.prior import Prior
-from . import calibration, filling, structure, validation, variants
+from . import calibration, filling, quotas, structure, validation, variants
 from .variants import Variants
 
 _MOST_UNLABELLED = 10_000  # in a weighted fit, where more would add only time
@@ -96,8 +96,9 @@ class Problem:
         choices, kept = Variants.of(filled), validation.training_set(passes, self.rng)
         joints, labels = validation.held_out(passes, filled, kept, choices.train, self.rng)
         best, heat = calibration.choose(joints, labels, variants.PREFERRED)
-        objective, constraints, start = choices.train(filled.take(kept))[best]
+        objective, constraints, start = chosen = choices.train(filled.take(kept))[best]
         passes = choices.weighted(passes, variants.SHARES[best // 2], objective.layout)
+        passes = quotas.allowed_for(passes, chosen.log_density(passes), len(self.passes))
         solution = self._climb(replace(objective, passes=passes), constraints, progress, start)
         return solution._replace(
             held_out=calibration.calibrated(joints[best], heat),

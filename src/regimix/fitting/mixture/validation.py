@@ -20,11 +20,14 @@ class Trained(NamedTuple):
     constraints: Constraints
     point: Floats
 
-    def log_joint(self, passes: Passes) -> Floats:
+    def log_density(self, passes: Passes) -> Floats:
         """(r, G), for other groups."""
         layout = self.objective.layout
-        weights, table = layout.split(self.point)
-        return passes.seen_by(layout.family).log_density(table) + np.log(weights)[:, None]
+        return passes.seen_by(layout.family).log_density(layout.split(self.point)[1])
+
+    def log_joint(self, passes: Passes) -> Floats:
+        weights = self.objective.layout.split(self.point)[0]
+        return self.log_density(passes) + np.log(weights)[:, None]
 
 
 Trainer = Callable[[Passes], list[Trained]]  # fits each candidate to labelled groups

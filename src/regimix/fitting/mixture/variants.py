@@ -132,7 +132,10 @@ def described(passes: Passes, candidate: int, temperature: float) -> str:
     weight, count = passes.credit.min(), np.count_nonzero(passes.labels < 0)
     others = f", a weight of {weight:.2g} for each of {count:,} unlabelled groups," * bool(count)
     caution = " The classes' shares lean on the labelled groups, as if those were drawn at random."
+    caution *= bool(weight < 1)
+    if passes.say_of_labels < 1:
+        caution = " The labels do not look drawn at random, so all groups set the classes' shares."
     return (
         f"Cross-validation over the labelled groups chose {which}{others} and a temperature of "
-        f"{temperature:.2g} for the probabilities.{caution * bool(weight < 1)}"
+        f"{temperature:.2g} for the probabilities.{caution}"
     )

@@ -123,7 +123,8 @@ def _complete_scores(
     for j, groups in enumerate(map(np.flatnonzero, needed)):
         if len(groups) and weights[j] > 0:
             scores = np.empty((len(groups), 1 + layout.k))
-            scores[:, 0], scores[:, 1:] = 1 / weights[j], visit.under.scores(j, groups, layout.k).T
+            scores[:, 0] = (visit.say[groups] if visit.say.ndim else 1) / weights[j]
+            scores[:, 1:] = visit.under.scores(j, groups, layout.k).T
             yield j, groups, scores
 
 

@@ -165,4 +165,5 @@ class Likelihood(Searchable):
 def _totals(visit: Visit) -> list[Any]:
     weights = visit.weights
     loglik = (visit.loglik * visit.credit if visit.credit.ndim else visit.loglik).sum(axis=1)
-    return [loglik, weights.sum(axis=2), visit.under.totals(weights)]
+    counts = weights @ visit.say if visit.say.ndim else weights.sum(axis=2)
+    return [loglik, counts, visit.under.totals(weights)]

@@ -13,6 +13,7 @@ from .groups import Conditional, Groups, added, normalise
 from .normal import NormalGroups
 
 Result = TypeVar("Result")
+_ONE = np.ones(())  # for every group
 
 
 class Visit(NamedTuple):
@@ -24,6 +25,7 @@ class Visit(NamedTuple):
     loglik: Floats  # (models, G), less the groups' constants
     posterior: Floats  # (models, r, G)
     credit: Floats  # (G,): how much each group counts
+    say: Floats  # (G,): the part of that which counts towards the classes' weights
 
     @property
     def weights(self) -> Floats:
@@ -36,6 +38,7 @@ class Passes:
     engine: Threads
     labels: Integers | None = None  # (G,): each group's class, or -1 if it is not known
     credit: Floats | None = None  # (G,): how much each group counts, if not once
+    say_of_labels: float = 1.0  # a labelled group's log α counts this much
 
     def __len__(self) -> int:
         return len(self.groups)
@@ -77,13 +80,17 @@ class Passes:
             positions, groups = chunk
             with np.errstate(all="ignore"):  # each thread has its own setting
                 under = groups.under(tables)
-                joint = under.log_density
+                joint, credit, say = under.log_density, _ONE, _ONE
                 if self.labels is not None:
                     known, classes = self.labels[positions], np.arange(weights.shape[1])[:, None]
-                    joint[:, (known >= 0) & (known != classes)] = -np.inf
-                credit = np.ones(()) if self.credit is None else self.credit[positions]
+                    np.copyto(joint, -np.inf, where=(known >= 0) & (known != classes))
+                if self.credit is not None:
+                    credit = self.credit[positions]
                 loglik = normalise(joint, weights)
-                return finish(Visit(positions, groups.rows, under, loglik, joint, credit))
+                if self.say_of_labels != 1:
+                    say = np.where(known < 0, 1.0, self.say_of_labels)
+                    loglik += (say - 1) * np.log(weights)[:, known]
+                return finish(Visit(positions, groups.rows, under, loglik, joint, credit, say))
 
         return self.engine.map(visit, self.groups.chunks)
 
