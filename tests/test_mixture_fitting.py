@@ -11,6 +11,7 @@ from sklearn.mixture import GaussianMixture
 from zoo import COVS, FAMILIES, ONE_COLUMN, sizes_for
 
 import regimix as rx
+from regimix.fitting.mixture import variants
 
 FIELDS = Path(__file__).parents[2] / "shared" / "data" / "fields"
 needs_fields = pytest.mark.skipif(not FIELDS.exists(), reason="../shared/data/fields is absent")
@@ -411,3 +412,12 @@ def test_labels_gathered_class_by_class_do_not_bias_the_weights(labelled):
     assert "do not look drawn at random" in fit.notes[-1]
     assert (fit.se.iloc[:3] < 0.04).all()
     assert (abs(fit.model.weights - truth.weights) < 3 * fit.se.iloc[:3]).all()
+
+
+def test_unlabelled_groups_of_little_weight_leave_the_maximum_smooth(monkeypatch):
+    """Their scatters count in full, so their scores are large, but alike in every class."""
+    monkeypatch.setattr(variants, "SHARES", (1e-4,) * 3)
+    y, groups, classes = fields(between=0.9, n=400)
+    fit = rx.fit_mixture(y, groups=groups, labels=dict(enumerate(classes[:20])))
+    assert fit.converged
+    assert np.isfinite(fit.se).all()

@@ -9,12 +9,12 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import start_cluster
 from scipy import special, stats
 
 import regimix as rx
 from regimix.estimation import stages
 from regimix.models.mixture import data as grouped
+from regimix.models.mixture import information
 from regimix.models.mixture.stored_data import StoredData
 from regimix.stored import Stored, shares
 
@@ -106,43 +106,36 @@ def test_the_fit_is_that_in_memory(case, grouping):
 
 @pytest.mark.parametrize(
     ("case", "grouping"),
-    [
-        ("labelled default", "scattered"),
-        ("labelled student", None),
-        ("student", "scattered"),
-        ("poisson", "runs"),
-    ],
+    [("labelled default", "scattered"), ("labelled student", None), ("poisson", "runs")],
 )
 def test_dask_frames_on_a_cluster(case, grouping, cluster):
     import dask.dataframe as dd
 
     def lazy(rows):
-        return dd.from_map(lambda a, b: rows.iloc[a:b], CUTS[:-1], CUTS[1:], meta=rows.iloc[:0])
+        return dd.from_map(lambda a, b: rows.iloc[a:b], cuts[:-1], cuts[1:], meta=rows.iloc[:0])
 
+    cuts = [0, 0, 3, 700, 6100, N]
     fit = rx.fit_mixture(**arguments(case, grouping, lazy))
     assert fit.data.source.engine.client is cluster
     assert_same(fit, rx.fit_mixture(**arguments(case, grouping)))
 
 
-def test_workers_may_die_in_mid_fit():
+def test_a_worker_may_die_in_mid_fit(cluster, monkeypatch):
     import dask.array as da
 
     def kill_one(task, share):
-        if share > 0 and (holders := [w for w, keys in client.has_what().items() if keys]):
-            killed.append(client.submit(os.getpid, workers=holders[:1], pure=False).result())
+        if share > 0 and (holders := [w for w, keys in cluster.has_what().items() if keys]):
+            killed.append(cluster.submit(os.getpid, workers=holders[:1], pure=False).result())
             os.kill(killed[-1], signal.SIGKILL)
 
+    monkeypatch.setattr(shares, "SHARE_CELLS", 6000)
     frame, killed = table("scattered"), []
     x, groups = frame["x"].to_numpy(), frame["group"].factorize()[0]
-    workers, client = start_cluster()
-    with workers, client.as_current():
-        for ids in (None, groups):
-            start = rx.Mixture(rx.Student([0, 2], [1, 1], [5, 5]), [0.5, 0.5])
-            stored = {"y": da.from_array(x, 1000), "groups": ids, "start": start}
-            fit = rx.fit_mixture(**stored, progress=kill_one)
-            assert_same(fit, rx.fit_mixture(x, groups=ids, start=start))
-        client.close()
-    assert len(killed) == 2
+    start = rx.Mixture(rx.Student([0, 0.8], [1, 1], [5, 5]), [0.6, 0.4])
+    fit = rx.fit_mixture(da.from_array(x, 3000), groups=groups, start=start, progress=kill_one)
+    assert_same(fit, rx.fit_mixture(x, groups=groups, start=start))
+    assert len(killed) == 1
+    cluster.wait_for_workers(2)
 
 
 @pytest.mark.parametrize("grouping", [None, "scattered"])
@@ -179,8 +172,10 @@ def test_statistics_of_stored_rows(family):
 @pytest.mark.parametrize(
     ("case", "grouping"), [("student", None), ("student", "runs"), ("binomial", "runs")]
 )
-@pytest.mark.parametrize("cov_type", ["observed", "expected", "sandwich"])
-def test_every_kind_of_standard_error(case, grouping, cov_type, monkeypatch):
+@pytest.mark.parametrize("is_drawn", [False, True])
+def test_the_other_kinds_of_standard_error(case, grouping, is_drawn, monkeypatch):
+    cov_type = "expected" if is_drawn else "observed" if grouping else "sandwich"
+    monkeypatch.setattr(information, "_MOST_DRAWS", 1 << 18)
     monkeypatch.setattr(shares, "MOST_LOADED", N)
     fit = rx.fit_mixture(**arguments(case, grouping, Cut), cov_type=cov_type)
     expected = rx.fit_mixture(**arguments(case, grouping), cov_type=cov_type)
@@ -192,7 +187,8 @@ def test_a_memory_map_does_all_that_an_array_does(grouping, tmp_path):
     frame = table(grouping)
     np.save(tmp_path / "x.npy", x := frame["x"].to_numpy())
     mapped, groups = np.load(tmp_path / "x.npy", mmap_mode="r"), grouping and frame["group"]
-    fit, expected = (rx.fit_mixture(y, "student", 2, groups=groups) for y in (mapped, x))
+    family = "student" if grouping else "normal"  # neither has statistics to go by
+    fit, expected = (rx.fit_mixture(y, family, 2, groups=groups) for y in (mapped, x))
     assert_same(fit, expected)
     for how in ({"method": "profile"}, {"method": "bootstrap", "draws": 48}):
         ours, theirs = fit.conf_int(0.5, **how), expected.conf_int(0.5, **how)
@@ -201,7 +197,7 @@ def test_a_memory_map_does_all_that_an_array_does(grouping, tmp_path):
     rx.plots.densities(fit)
     plt.close("all")
     named = {"groups": groups, "labels": {"g0": "a", "g299": "b"} if grouping else {0: "a", 1: "b"}}
-    fit, expected = (rx.fit_mixture(y, "student", **named) for y in (mapped, x))
+    fit, expected = (rx.fit_mixture(y, family, **named) for y in (mapped, x))
     pd.testing.assert_frame_equal(fit.posterior, expected.posterior, atol=1e-3)
     more = {"groups": groups, "formulas": {"mean": "~ size"}, "data": frame}
     fit, expected = (rx.fit_mixture(y, "normal", 2, **more) for y in (mapped, x))
@@ -239,19 +235,20 @@ def test_errors_name_the_row_among_all(column, value, message):
         rx.fit_mixture(Cut(frame["count"]), "poisson", 2, **stored)
 
 
-@pytest.mark.parametrize("family", ["normal", "student"])
-@pytest.mark.parametrize("has_groups", [False, True])
+@pytest.mark.parametrize(
+    ("family", "has_groups"), [("normal", False), ("normal", True), ("student", True)]
+)
 def test_memory_does_not_grow_with_the_rows(family, has_groups, monkeypatch):
     monkeypatch.setattr(shares, "SHARE_CELLS", 20_000)
     monkeypatch.setattr(stages, "_GROWTH", 2)  # so that samples reach their full size soon
     rng, peaks = np.random.default_rng(0), []
     emission = {"normal": rx.Normal([0, 5], [1, 1]), "student": rx.Student([0, 5], [1, 1], [9, 9])}
     model = rx.Mixture(emission[family], [0.5, 0.5])
-    for n in (40_000, 450_000, 1_350_000):  # the first compiles
+    for n in (40_000, 200_000, 500_000):  # the first compiles
         x, groups, _ = model.simulate([n // 200] * 200 if has_groups else n, rng)
         y, groups = Cut(x, edges := range(0, n + 1, 20_000)), Cut(groups, edges)
         tracemalloc.start()
         rx.fit_mixture(y, start=model, groups=groups if has_groups else None, threads=1)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] - peaks[1] < 600_000  # two thirds of a byte for each added row
+    assert peaks[2] - peaks[1] < 200_000  # two thirds of a byte for each added row

@@ -31,6 +31,7 @@ class Plan(NamedTuple):
     first: int | None = None  # the rows in the first sample
     row_cost: float = 1.0
     overdispersed: bool = False  # whether scores may vary far more than the model says
+    luck: float = 8.0  # times √rows: how far chance can lift one hill above another in a sample
 
 
 @dataclass
@@ -148,8 +149,7 @@ class Stages:
         assert source.best is not None
         top = source.best.evaluation
         carried = target.polish(self._lifted(top.point, source.objective), guide=top)
-        # In a sample of dependent rows, luck can lift one hill this far above another.
-        margin = 8 * source.objective.n_rows**0.5
+        margin = self.plan.luck * source.objective.n_rows**0.5
         if rivals := source.rivals(margin, _N_RIVALS):
             target.challenge(self._lifted(np.array(rivals), source.objective))
         return carried

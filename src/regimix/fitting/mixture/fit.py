@@ -11,7 +11,8 @@ from ...estimation.stages import Progress
 from ...families import MVNormal
 from ...families.field_effect import FieldEffect
 from ...models.mixture import Mixture
-from ...models.mixture.stored_data import StoredData, read
+from ...models.mixture.reading import read
+from ...models.mixture.stored_data import StoredData
 from ...parameters import whole_number
 from .. import options, selection
 from ..conclusion import COV_TYPES

@@ -14,7 +14,8 @@ from ...models.mixture.data import Grouped
 from ...models.mixture.gathering import joined
 from ...models.mixture.groups import Groups
 from ...models.mixture.ids import numbered
-from ...models.mixture.stored_data import StoredData, loaded
+from ...models.mixture.reading import loaded
+from ...models.mixture.stored_data import StoredData
 
 
 def read_labels(labels: Any, data: Grouped, observed: Flags) -> tuple[Integers, list[Hashable]]:

@@ -145,9 +145,9 @@ def _plan(objective: Likelihood, constraints: Constraints) -> Plan:
     # A field effect's information costs ten steps of EM, and the others' about two.
     n_steps = 4 if isinstance(layout.family, FieldEffect) else 2
     finish = settle if layout.is_large else partial(hasten, em_steps=n_steps)
-    return Plan(
-        finish, int(first) // 16 * 16, row_cost=layout.family.n_columns, overdispersed=size > 1
-    )
+    # Groups are independent, so chance does less, unless their rows are taken to be so too.
+    luck = 2.0 if size == 1 or isinstance(layout.family, FieldEffect) else 8.0
+    return Plan(finish, int(first) // 16 * 16, layout.family.n_columns, size > 1, luck)
 
 
 def _require_possible(objective: Likelihood, constraints: Constraints) -> None:

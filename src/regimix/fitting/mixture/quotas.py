@@ -35,8 +35,10 @@ def allowed_for(passes: Passes, log_density: Floats, n_groups: int) -> Passes:
 
 
 def _look_random(counts: Floats, shares: Floats, inflation: float) -> bool:
-    """Not if every class has the same several, or Pearson's χ² is past about its 99.9% point."""
+    """Not if every class has as many, or Pearson's χ² is past about its 99.9% point. Few labels
+    pass, since they give classes too rough to measure the shares with."""
     expected, freedom = counts.sum() * shares, len(counts) - 1
     misfit = ((counts - expected) ** 2 / expected).sum() / inflation
-    is_quota = counts.min() == counts.max() > 1
-    return not is_quota and misfit < freedom + 3 * np.sqrt(2 * freedom) + 5
+    is_quota = counts.min() == counts.max() >= 5
+    is_skewed = counts.mean() >= 10 and misfit > freedom + 3 * np.sqrt(2 * freedom) + 5
+    return not (is_quota or is_skewed)

@@ -29,9 +29,8 @@ class MixtureFit(Fit):
     sizes: dict[str, Any]  # trials or exposure: one number, a column's name, or None
     shares: pd.DataFrame  # each class's share `of_groups` and `of_rows`
     doubt: float  # minus the sum of the log posteriors of the groups' likeliest classes
-    cross_validated: pd.DataFrame | None = (
-        None  # labelled groups' posteriors, with the label hidden
-    )
+    # The labelled groups' posteriors, with the label hidden.
+    cross_validated: pd.DataFrame | None = None
     _groups: Groups | None = None  # None, too, for stored rows without groups
     _known: Known | None = None
 
@@ -89,14 +88,8 @@ class MixtureFit(Fit):
         """`groups` and `posterior`; a share at a time, for stored rows without groups."""
         if self._groups is None:
             return self.model.verdicts(self._own_data(), self._known)
-        return iter(
-            [
-                (
-                    self.model.classified(self._own_data(), self._groups, self.posterior),
-                    self.posterior,
-                )
-            ]
-        )
+        table = self.model.classified(self._own_data(), self._groups, self.posterior)
+        return iter([(table, self.posterior)])
 
     def _own_data(self) -> Grouped:
         if self.data is None:

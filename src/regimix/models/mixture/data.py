@@ -18,10 +18,11 @@ from ...families.parts import designs_of
 from ...stored import Share
 from .. import terms
 from .groups import Groups
-from .ids import group_codes
+from .ids import by_group, group_codes
+from .moments import reduced, summable
 from .normal import NormalGroups
 from .rows import WeightedRows
-from .statistics import GroupStatistics, reduced, summable
+from .statistics import GroupStatistics
 
 _FEW_PATTERNS = 8  # of gaps. With more, the family's own kernels are quicker for single rows
 SAMPLE_CELLS, FEWEST_SAMPLED = 1 << 18, 1 << 14
@@ -130,8 +131,8 @@ class Grouped:
     def _seen(self) -> Floats:
         """(columns, G): how many values were observed."""
         return self.summed(
-            lambda part: np.array(
-                [np.bincount(part.codes, ~np.isnan(c.numbers().values)) for c in part.columns]
+            lambda part: by_group(
+                part.codes, *(~np.isnan(c.numbers().values) for c in part.columns)
             )
         )
 

@@ -33,6 +33,10 @@ class Conditional(ABC):
     def scores(self, j: int, groups: Integers, k: int) -> Floats:
         """(k, groups): their scores in class j."""
 
+    def telling_scores(self, j: int, groups: Integers, k: int) -> Floats:
+        """The same, perhaps less a part that is equal in every class."""
+        return self.scores(j, groups, k)
+
     @abstractmethod
     def curvature(self, weights: Floats, totals: Floats, k: int) -> Floats:
         """(r, k, k): the weighted Hessian of the log density. `totals` have the same weights."""

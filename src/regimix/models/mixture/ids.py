@@ -1,4 +1,4 @@
-"""Number the groups and labels that rows are given."""
+"""Number the groups and labels that rows are given, and add rows up by group."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...arrays import Integers
+from ...arrays import Array, Floats, Integers
 from ...data import Column, per_row
 
 
@@ -37,3 +37,11 @@ def group_codes(groups: Any, data: Column) -> tuple[Integers, pd.Index]:
             "Give the row an id, or leave it out."
         )
     return codes, ids
+
+
+def by_group(codes: Any, *terms: Array) -> Floats:
+    """(terms, G): each group's sums of its rows' terms. Runs are quicker to add than rows."""
+    starts = np.r_[0, np.flatnonzero(codes[1:] != codes[:-1]) + 1]
+    if 8 * len(starts) < len(codes):
+        codes, terms = codes[starts], tuple(np.add.reduceat(x, starts, dtype=float) for x in terms)
+    return np.array([np.bincount(codes, x) for x in terms], dtype=float)

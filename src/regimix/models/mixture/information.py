@@ -5,7 +5,6 @@ that class's entries. Its own score is the posterior mean of these.
 """
 
 from collections.abc import Iterator
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,7 @@ def missing(visit: Visit, layout: Layout, weights: Floats, precision: float) -> 
     least = precision * np.minimum(w.mean(axis=1), weights)
     in_doubt = w * (1 - w) > least[:, None]
     out, weighted = np.zeros((layout.size, layout.size)), {}
-    for j, groups, scores in _complete_scores(visit, layout, weights, in_doubt):
+    for j, groups, scores in _complete_scores(visit, layout, weights, in_doubt, telling=True):
         scores *= np.sqrt(credit[groups, None])
         weighted[j] = groups, scores * w[j, groups, None]
         out[_block(layout, j, j)] += weighted[j][1].T @ scores
@@ -117,14 +116,15 @@ def _squared_scores(
 
 
 def _complete_scores(
-    visit: Visit, layout: Layout, weights: Floats, needed: Flags
+    visit: Visit, layout: Layout, weights: Floats, needed: Flags, telling: bool = False
 ) -> Iterator[tuple[int, Integers, Floats]]:
     """A class, the groups `needed` in it, and their scores (groups, 1 + k), its weight's first."""
+    of_family = visit.under.telling_scores if telling else visit.under.scores
     for j, groups in enumerate(map(np.flatnonzero, needed)):
         if len(groups) and weights[j] > 0:
             scores = np.empty((len(groups), 1 + layout.k))
             scores[:, 0] = (visit.say[groups] if visit.say.ndim else 1) / weights[j]
-            scores[:, 1:] = visit.under.scores(j, groups, layout.k).T
+            scores[:, 1:] = of_family(j, groups, layout.k).T
             yield j, groups, scores
 
 
@@ -135,16 +135,17 @@ def _squares(
 
     Two classes meet only in the groups where the product of their posteriors `w` counts.
     """
-    out, places = np.zeros((layout.size, layout.size)), {}
+    out, places = np.zeros((layout.size, layout.size)), np.full(w.shape, -1, dtype=np.int32)
     for j, (groups, _) in scores.items():
-        places[j] = np.full(w.shape[1], -1, dtype=np.int32)
-        places[j][groups] = np.arange(len(groups))
-    for a, b in combinations(scores, 2):
-        both = scores[a][0][places[b][scores[a][0]] >= 0]
-        both = both[w[a, both] * w[b, both] > min(least[a], least[b])]
-        if len(both):
-            first, second = (scores[j][1][places[j][both]] for j in (a, b))
-            out[_block(layout, a, b)] += first.T @ second
+        places[j, groups] = np.arange(len(groups))
+    for a, (groups, own) in scores.items():
+        others = places[a + 1 :, groups]
+        bar = np.minimum(least[a], least[a + 1 :, None])
+        meet = (others >= 0) & (w[a, groups] * w[a + 1 :, groups] > bar)
+        for n in np.flatnonzero(meet.any(axis=1)):
+            both, b = np.flatnonzero(meet[n]), a + 1 + n
+            theirs = scores[b][1].take(others[n, both], axis=0)
+            out[_block(layout, a, b)] += own.take(both, axis=0).T @ theirs
     out = out + out.T
     for j, (_, own) in scores.items():
         out[_block(layout, j, j)] += own.T @ own
@@ -152,4 +153,4 @@ def _squares(
 
 
 def _block(layout: Layout, a: int, b: int) -> tuple[Integers, Integers]:
-    return np.concatenate([[a], layout.cells[a]])[:, None], np.concatenate([[b], layout.cells[b]])
+    return layout.places[a, :, None], layout.places[b]

@@ -29,6 +29,7 @@ class Layout(Numbered):
         shared = r * (1 + self.n_own) + np.arange(self.k - self.n_own)
         own = r + np.arange(r * self.n_own).reshape(r, -1)
         self.cells = np.hstack([own, np.tile(shared, (r, 1))])  # (r, k): places in a point
+        self.places = np.hstack([np.arange(r)[:, None], self.cells])  # each class's weight first
         self.size = int(self.cells.max()) + 1
 
     @property

@@ -26,8 +26,8 @@ from .groups import Groups, normalise
 from .layout import Layout
 from .outliers import outlier_scores
 from .passes import Passes
+from .reading import read
 from .statistics import GroupStatistics
-from .stored_data import read
 
 Known = tuple[Integers, Integers]  # the positions of labelled groups, in order, and their classes
 Verdicts = tuple[pd.DataFrame, pd.DataFrame]

@@ -102,12 +102,11 @@ class NormalUnder(Conditional):
         return np.array([np.concatenate(sums, -1), np.stack(mass, -1).repeat(widths, -1)])
 
     def scores(self, j: int, groups: Integers, k: int) -> Floats:
-        u, D, tau = self._pulls(j, groups)
-        if k == len(u):
-            return u * tau
-        by_mean = self._outer(u) * tau - self._half * self._precisions(j, D)
-        by_within = by_mean / self.n[groups] + self._scatter_scores(j, groups)
-        return np.vstack([u * tau, *[by_mean] * self.has_effect, by_within])
+        return self._scores(j, groups, k, with_scatter=True)
+
+    def telling_scores(self, j: int, groups: Integers, k: int) -> Floats:
+        """Under a field effect the scatter's score is the same in every class, and large."""
+        return self._scores(j, groups, k, with_scatter=not self.has_effect)
 
     def curvature(self, weights: Floats, totals: Floats, k: int) -> Floats:
         """C moves with B, and with W / N, so each block has its own power of 1 / N."""
@@ -117,11 +116,8 @@ class NormalUnder(Conditional):
             P = self.P[0]
             return -mass * P if k == d else self.normal.hessian(P[:, a, b, None], score, mass)
         places, powers = np.r_[: d + t, d : d + t][:k], np.repeat([0, 1], [d + t, t])[:k]
-        out = np.zeros((weights.shape[1], k, k))
-        for j, weight in enumerate(weights[0]):
-            groups = np.flatnonzero(weight > _NEGLIGIBLE * weight.max())
-            by_power = self._hessians(j, groups, weight[groups], means_only=k == d)
-            out[j] = by_power[powers + powers[:, None], places[:, None], places]
+        by_power = self._hessians(weights[0], means_only=k == d)
+        out = by_power[:, powers + powers[:, None], places[:, None], places]
         if k > d and self.chunk.scatter is not None:
             P, mass = self.P[0], (weights[0] @ self.chunk.freedom)[:, None, None]
             scatter = (weights[0] @ _flat(self.chunk.scatter)).reshape(-1, d, d)
@@ -143,22 +139,43 @@ class NormalUnder(Conditional):
         assert self.df
         return (self.df + self.n_seen) / (self.df + self.q[where])
 
-    def _hessians(self, j: int, groups: Integers, weight: Floats, means_only: bool) -> Floats:
-        """For μ and C, summed over groups with their weights times 1, 1 / N and 1 / N²."""
-        (u, D, tau), V, d = self._pulls(j, groups), _of_class(self.V, j), self.normal.n_columns
-        weights, h = weight / self.n[groups] ** np.arange(3)[:, None], u
-        out = np.zeros((3, d, d))
-        if not means_only:
-            # C⁻¹ is a sum over the axes, and the Hessian is linear in it: each axis is a "group".
-            h, by_axis = np.vstack([u, self._outer(u)]), self._precisions(j, np.eye(len(D)))
-            along = D * weights[:, None]
-            score = h @ (along * tau).mT
-            score[:, d:] -= 0.5 * self._half * by_axis @ (D @ along.mT)
-            out = self.normal.hessian(by_axis[None], score, np.zeros((3, 1, len(D))))
-        out[0, :d, :d] = -V * (D @ (weight * tau)) @ V.T
-        if self.df:
-            out += h * (2 * tau**2 / (self.df + self.n_seen) * weights[:, None]) @ h.T
-        return out
+    def _scores(self, j: int, groups: Integers, k: int, with_scatter: bool) -> Floats:
+        u, D, tau = self._pulls(j, groups)
+        pull = u * tau if self.df else u
+        if k == len(u):
+            return pull
+        by_mean = self._half * (self._outer(pull, u) - self._by_axis(j) @ D)
+        by_within = by_mean / self.n[groups]
+        if with_scatter and self.chunk.scatter is not None:
+            (a, b), P = self.normal.pairs, _of_class(self.P, j)
+            excess = _flat(P[a, :, None] * P[b, None, :]) @ _flat(self.chunk.scatter[groups]).T
+            by_within += self._half * (excess - P[a, b, None] * self.chunk.freedom[groups])
+        return np.vstack([pull, *[by_mean] * self.has_effect, by_within])
+
+    def _hessians(self, weights: Floats, means_only: bool) -> Floats:
+        """(r, 3, ., .) for μ and C: sums over groups, with `weights` times 1, 1 / N and 1 / N²."""
+        d, r = self.normal.n_columns, len(weights)
+        k = d if means_only else d + len(self._half)
+        out, score = np.zeros((r, 3, k, k)), np.zeros((r, 3, k, self.n_seen))
+        for j, weight in enumerate(weights):
+            groups = np.flatnonzero(weight > _NEGLIGIBLE * weight.max())
+            (u, D, tau), V = self._pulls(j, groups), _of_class(self.V, j)
+            scaled = weight[groups] / self.n[groups] ** np.arange(3)[:, None]
+            h = u if means_only else np.vstack([u, self._half * self._outer(u, u)])
+            out[j, 0, :d, :d] = -V * (D @ (scaled[0] * tau)) @ V.T
+            if self.df:
+                out[j] += h * (2 * tau**2 / (self.df + self.n_seen) * scaled[:, None]) @ h.T
+            if not means_only:
+                along = D * scaled[:, None]
+                score[j] = h @ (along * tau).mT
+                score[j, :, d:] -= 0.5 * self._half * self._by_axis(j) @ (D @ along.mT)
+        if means_only:
+            return out
+        # C⁻¹ is a sum over the axes, and the Hessian is linear in it: each axis is a "group".
+        by_axis = np.array([self._by_axis(j) for j in range(r)]).repeat(3, axis=0)
+        no_mass = np.zeros((3 * r, 1, self.n_seen))
+        rest = self.normal.hessian(by_axis, score.reshape(3 * r, k, self.n_seen), no_mass)
+        return out + rest.reshape(out.shape)
 
     def _pulls(self, j: int, groups: Integers) -> tuple[Floats, Floats, Floats | float]:
         """u (d, groups), the inverse of C along the axes, and τ."""
@@ -167,19 +184,12 @@ class NormalUnder(Conditional):
         z = V[seen].T @ (self.chunk.mean[groups] - self.mean[0, j]).T[seen]
         return V @ (z * D), D, self._tau((0, j, groups)) if self.df else 1.0
 
-    def _precisions(self, j: int, D: Floats) -> Floats:
-        (a, b), V = self.normal.pairs, _of_class(self.V, j)
-        return (V[a] * V[b]) @ D
+    def _by_axis(self, j: int) -> Floats:
+        """(pairs, axes): each axis's part of C⁻¹, for a variance of 1 along it."""
+        return self._outer(V := _of_class(self.V, j), V)
 
-    def _scatter_scores(self, j: int, groups: Integers) -> Floats | float:
-        if self.chunk.scatter is None:
-            return 0.0
-        (a, b), P = self.normal.pairs, _of_class(self.P, j)
-        sandwiched = _flat(P[a, :, None] * P[b, None, :]) @ _flat(self.chunk.scatter[groups]).T
-        return self._half * (sandwiched - P[a, b, None] * self.chunk.freedom[groups])
-
-    def _outer(self, u: Floats) -> Floats:
-        return self._half * u[self.normal.pairs[0]] * u[self.normal.pairs[1]]
+    def _outer(self, u: Floats, v: Floats) -> Floats:
+        return u[self.normal.pairs[0]] * v[self.normal.pairs[1]]
 
     @cached_property
     def _half(self) -> Floats:

@@ -11,6 +11,7 @@ from ...data import SIZES, Sizes, pieces
 from ...families import Family, MVNormal
 from ...families.field_effect import FieldEffect
 from .data import Grouped
+from .ids import by_group
 
 _LEAST = 1e-300
 
@@ -68,7 +69,7 @@ def _normal_scores(family: Family, data: Grouped, classes: Integers) -> Floats:
         above = rng.random(len(mass)) * mass
         lower, upper = cdf - above, sf + above
         z[rows] = np.sign(upper - lower) * ndtri(np.maximum(np.minimum(lower, upper), _LEAST))
-    return np.array([np.bincount(codes, np.nan_to_num(z)), np.bincount(codes, ~np.isnan(z))])
+    return by_group(codes, np.where(seen := ~np.isnan(z), z, 0.0), seen)
 
 
 def _tails(family: Family, y: Floats, classes: Integers, sizes: Sizes) -> list[Floats]:

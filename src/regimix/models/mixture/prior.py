@@ -1,14 +1,12 @@
 """A pull on the covariance B that follows the mean in a table, as from draws that were seen."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ...arrays import Floats
 from ...families import MVNormal
-from .normal import NormalGroups
-from .normal_density import NormalUnder
+from ...families.mvnormal import correlation_of
 
 
 @dataclass(frozen=True)
@@ -22,26 +20,28 @@ class Prior:
 
     def add_totals(self, tables: Floats, totals: Floats) -> Floats:
         """Add to the groups' `totals` for a batch, and return the log density."""
-        under, weights = self._under(tables)
-        totals[..., self._cells] += under.totals(weights)[..., self._cells]
-        return under.log_density.sum(axis=(1, 2))
+        log_density, _, score, mass = self._terms(tables)
+        totals[0, ..., self._cells] += score
+        totals[1, ..., self._cells] += mass
+        return log_density
 
     def add_curvature(self, tables: Floats, curvature: Floats) -> None:
-        (under, weights), cells = self._under(tables), self._cells
-        own = under.curvature(weights, under.totals(weights), cells.stop)
-        curvature[:, cells, cells] += own[:, cells, cells]
+        (_, P, score, mass), cells = self._terms(tables), self._cells
+        scores = np.zeros((score.shape[1], cells.stop, 1))
+        scores[:, cells, 0] = score[0]
+        packed, masses = P[0][:, *self.normal.pairs, None], np.full((len(scores), 1, 1), mass)
+        curvature[:, cells, cells] += self.normal.hessian(packed, scores, masses)[:, cells, cells]
 
-    def _under(self, tables: Floats) -> tuple[NormalUnder, Floats]:
-        centred = tables[:, : 1 if self.shared else None, : self._cells.stop].copy()
-        centred[..., : self._cells.start] = 0.0
-        share = centred.shape[1] / tables.shape[1]
-        return self._draws.under(centred), np.full((*centred.shape[:2], 1), share)
+    def _terms(self, tables: Floats) -> tuple[Floats, Floats, Floats, float]:
+        """The log density, B⁻¹, and each class's part of the score and of the count."""
+        B = self.normal.unpack(tables[:, : 1 if self.shared else None, : self._cells.stop])[1]
+        (correlation, sd), (a, b) = correlation_of(B), self.normal.pairs
+        P = np.linalg.inv(correlation) / sd[..., None] / sd[..., None, :]
+        log_det = np.linalg.slogdet(correlation)[1] + 2 * np.log(sd).sum(axis=-1)
+        log_density = -0.5 * self.count * (log_det + (P * self.target).sum(axis=(2, 3))).sum(axis=1)
+        mass = self.count * B.shape[1] / tables.shape[1]
+        return log_density, P, mass / (1 + (a == b)) * (P @ self.target @ P - P)[..., a, b], mass
 
     @property
     def _cells(self) -> slice:
         return slice(self.normal.n_columns, len(self.normal.entries))
-
-    @cached_property
-    def _draws(self) -> NormalGroups:
-        count, mean = np.array([self.count], dtype=float), np.zeros((1, len(self.target)))
-        return NormalGroups(self.normal, count, mean, self.count * self.target[None], count - 1)

@@ -14,6 +14,7 @@ from ...arrays import Array, Floats, Integers
 from ...engines import Threads
 from ...families import Family, MVNormal
 from .groups import Conditional, Groups, standardised, tiled
+from .ids import by_group
 from .stand_ins import StandIns, matching, stand_ins_of
 from .statistics import GroupStatistics
 
@@ -41,7 +42,7 @@ class WeightedRows(Groups):
         constants = np.broadcast_to(family.data_terms(encoded), seen.shape)
         if codes is None:
             return cls(family, seen, constants, encoded)
-        rows, constants = (np.bincount(codes, x).astype(float) for x in (seen, constants))
+        rows, constants = by_group(codes, seen, constants)
         each = family.encoded_parts(encoded), stand_ins_of(family, encoded, codes, threads)
         parts = [
             (own, few or (codes, np.ones(len(codes)), np.array(encoded[own], dtype=float)))
@@ -59,7 +60,7 @@ class WeightedRows(Groups):
         values, first = np.full((parts[-1][0].stop, len(owner)), np.nan), 0
         for own, (_, _, block) in parts:  # a part's rows are missing for the other parts
             values[own, first : (first := first + block.shape[1])] = block
-        order, bounds = _by_group(owner)
+        order, bounds = _in_order(owner)
         columns, weight = [y[order] for y in values], weight[order].astype(float, copy=False)
         return cls(family, rows, constants, columns, weight, bounds)
 
@@ -203,12 +204,12 @@ class _RealRows:
 
     @cached_property
     def _ordered(self) -> WeightedRows:
-        order, bounds = _by_group(self.codes)
+        order, bounds = _in_order(self.codes)
         values = [column[order] for column in self.unordered.values]
         return replace(self.unordered, values=values, weight=np.ones(bounds[-1]), bounds=bounds)
 
 
-def _by_group(codes: Array) -> tuple[Integers | slice, Integers]:
+def _in_order(codes: Array) -> tuple[Integers | slice, Integers]:
     """The stable order of rows by group, and the groups' bounds in it."""
     bounds, n = np.r_[0, np.bincount(codes).cumsum()], len(codes)
     if (codes[1:] >= codes[:-1]).all():

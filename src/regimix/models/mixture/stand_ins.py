@@ -13,7 +13,8 @@ from ...arrays import Array, Floats, Integers
 from ...engines import Threads
 from ...families import Categorical, Family
 from .gathering import folded
-from .statistics import GroupStatistics, Moments
+from .moments import Moments
+from .statistics import GroupStatistics
 
 StandIns = tuple[Integers, Floats, Floats]  # each row's group and weight, and (columns, rows)
 
@@ -31,7 +32,7 @@ def stand_ins_of(
         moments = Moments(int(codes.max()) + 1, len(columns))
         moments.add(codes, columns, threads)
         statistics = moments.statistics()
-        is_whole = statistics.n_values == np.count_nonzero(~np.isnan(columns))
+        is_whole = statistics.n_values == sum(np.count_nonzero(~np.isnan(y)) for y in columns)
         return matching(statistics, part.degree) if is_whole else None
 
     return [of_part(part, encoded[own]) for part, own in family.encoded_parts(encoded)]

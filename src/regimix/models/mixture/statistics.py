@@ -1,26 +1,21 @@
 """Each group's count, mean and scatter: all that a normal law needs of its rows."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ...arrays import Array, Floats, Integers
+from ...arrays import Floats, Integers
 from ...data import Column
 from ...engines import Threads
-from ...families import Family, MVNormal
+from ...families import Family
 from ...families.base import as_label
-from ...families.field_effect import FieldEffect, square_roots
-from ...kernels.memory import scratch
-from ...kernels.moments import adding_moments
+from ...families.field_effect import square_roots
 from .checks import require_possible
 from .ids import numbered
-
-_CELLS_AT_ONCE = 1 << 17
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -95,31 +90,9 @@ class GroupStatistics:
         With a `family` such as "gamma", the statistics are of the terms that its density reads,
         such as y and log y. `sizes` are its `trials=` or `exposure=`.
         """
-        from .stored_data import read  # which builds on this file
+        from .reading import statistics_of  # which builds on this class
 
-        if groups is None:
-            raise ValueError("Give `groups` one value per row, such as frame['name'].")
-        data = read(y, groups, Threads(threads), **sizes)
-        if not sizes and (family is None or Family.named(family) in (MVNormal, FieldEffect)):
-            assert data.statistics is not None
-            return data.statistics
-        if family is None or not Family.named(family).degree:
-            raise ValueError(
-                f"The family {family!r} has no count, mean and scatter that suffice. Name one such "
-                'as "poisson" or "gamma", or fit the rows.'
-            )
-        form, name = data.roughly_fitted(Family.named(family).pooled), data.names[0]
-
-        def of_terms(part: Any) -> GroupStatistics:
-            encoded = form.encode(form.pick(part.columns))
-            encoded.append(np.where(np.isnan(encoded[0]), np.nan, form.data_terms(encoded)))
-            moments = Moments(len(part.ids), len(encoded))
-            moments.add(part.codes, encoded, part.engine)
-            return moments.statistics(part.ids, None if name is None else [name])
-
-        statistics = data.reduced(of_terms)
-        vars(statistics)["family"] = form
-        return statistics
+        return statistics_of(y, groups, family, Threads(threads), sizes)
 
     @classmethod
     def merged(cls, chunks: Iterable[Self]) -> Self:
@@ -188,62 +161,3 @@ class GroupStatistics:
         vars(self).update(
             count=count, mean=mean, scatter=scatter, ids=ids, columns=names, family=None
         )
-
-
-class Moments:
-    """Gathers `GroupStatistics` from chunks of rows, in memory for the groups alone."""
-
-    def __init__(self, n_groups: int, n_columns: int) -> None:
-        self._d = d = n_columns
-        self._records = np.zeros((n_groups, 2 + 2 * d + d * (d + 1) // 2))
-
-    def add(self, codes: Array, columns: Sequence[Array], threads: Threads | None = None) -> None:
-        """`codes` number each row's group from 0, and a negative one skips the row.
-
-        Each thread takes a range of groups, so every group's rows are added in the order given.
-        """
-        add, at_once = adding_moments(self._d), _CELLS_AT_ONCE // self._d + 1
-
-        def add_groups(bounds: tuple[int, int]) -> None:
-            for first in range(0, len(codes), at_once):
-                some = np.require(codes[first : first + at_once], np.intp, ["C", "W"])
-                if some.min() < bounds[1] and some.max() >= bounds[0]:
-                    values = scratch("moments", self._d, len(some))
-                    for column, target in zip(columns, values, strict=True):
-                        target[:] = column[first : first + at_once]
-                    add(values, some, *bounds, self._records, np.empty(self._d))
-
-        threads = threads if threads and len(codes) > at_once else Threads(1)
-        edges = np.linspace(0, len(self._records), threads.count + 1).astype(int).tolist()
-        list(threads.map(add_groups, list(pairwise(edges))))
-
-    def statistics(self, ids: Any = None, columns: Any = None) -> GroupStatistics:
-        d = self._d
-        count, _, origin, sums, products = np.split(self._records, [1, 2, 2 + d, 2 + 2 * d], axis=1)
-        shift = sums / count.clip(1)
-        scatter, (a, b) = np.empty((len(count), d, d)), np.tril_indices(d)
-        scatter[:, a, b] = scatter[:, b, a] = products - sums[:, a] * shift[:, b]
-        arrays = count[:, 0].copy(), origin + shift, scatter
-        return GroupStatistics.trusted(*arrays, ids=ids, columns=columns)
-
-    @property
-    def overflowed(self) -> bool:
-        """Whether some value was infinite, or too large to square."""
-        return bool(np.isinf(self._records).any())
-
-
-def reduced(
-    columns: list[Column], codes: Integers, ids: pd.Index, threads: Threads
-) -> GroupStatistics:
-    moments = Moments(len(ids), len(columns))
-    moments.add(codes, [column.values for column in summable(columns)], threads)
-    if moments.overflowed:
-        for column in columns:
-            column.numbers().forbid(lambda y: abs(y) > 1e140, "that is too large. Rescale it.")
-    names = [column.name for column in columns]
-    return moments.statistics(ids, None if None in names else names)
-
-
-def summable(columns: list[Column]) -> list[Column]:
-    """As numbers, but perhaps infinite: a sum shows that more quickly than a search."""
-    return [c if c.values.dtype.kind in "biuf" else c.numbers() for c in columns]

@@ -1,6 +1,6 @@
 """Rows on disk or on a cluster. Each share of them is a `Grouped` where it lies."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
@@ -12,36 +12,15 @@ from ...arrays import Flags, Floats, Integers
 from ...data import SIZES, Column, as_sizes, per_row
 from ...engines import Threads
 from ...families import Family
-from ...stored import Share, Shares, as_stored, shares
+from ...stored import Share, Shares, shares
 from . import straddling
-from .data import Grouped, Selection, sample_size
+from .data import Grouped, Selection
 from .gathering import folded, joined, scattered, taken, telling
 from .groups import Groups
 from .ids import group_codes, numbered
 from .statistics import GroupStatistics
 
 _SPACED = 4096  # rows, as in `thinned_then_whole`
-
-
-def read(y: Any, groups: Any, engine: Threads, labels: Any = None, **sizes: Any) -> Grouped:
-    """Data that is no larger than a sample, or than one local share, is simply loaded."""
-    given = {"groups": groups, **sizes}
-    source = Shares.of(y, engine, labels=None if isinstance(labels, Mapping) else labels, **given)
-    if source is None:
-        return Grouped.read(y, engine=engine, **{name: loaded(x) for name, x in given.items()})
-    data = StoredData(source, engine)
-    is_small = isinstance(source.engine, Threads) and source.n_cells <= shares.SHARE_CELLS
-    return (
-        data.in_memory("", "")
-        if is_small or data.n_rows <= sample_size(source.n_cells // data.n_rows)
-        else data
-    )
-
-
-def loaded(option: Any) -> Any:
-    """What goes with rows that are in memory may itself be stored."""
-    stored = None if np.isscalar(option) else as_stored(option)
-    return option if stored is None else stored.read(slice(0, len(stored)))
 
 
 class StoredData(Grouped):
@@ -126,9 +105,8 @@ class StoredData(Grouped):
 
         def pick(part: Grouped, task: Any) -> tuple[list[Column], Any]:
             rows = np.arange(part.n_rows)[choose(part, task)]
-            return taken(part.columns, rows), None if part.codes is None else part.ids[
-                part.codes[rows]
-            ]
+            ids = None if part.codes is None else part.ids[part.codes[rows]]
+            return taken(part.columns, rows), ids
 
         columns, groups = zip(*self.parts.map(pick, tasks), strict=True)
         rows = self._with_single_sizes(joined(columns))
@@ -183,11 +161,9 @@ class StoredData(Grouped):
         def look(share: Share) -> tuple[list[Column], list[Column], Column]:
             columns, groups, ids = share.columns, share.part("groups"), Column(None, np.zeros(1))
             if groups is not None:
-                values, ids = (
-                    group_codes(groups, columns[0])[1],
-                    per_row(groups, "groups", columns[0]),
-                )
-                ids = Column(ids.name, values.to_numpy(), ranking=ids.ranking)
+                own = per_row(groups, "groups", columns[0])
+                values = group_codes(groups, columns[0])[1].to_numpy()
+                ids = Column(own.name, values, ranking=own.ranking)
             rows = np.arange(-share.first % stride, len(columns[0].values), stride)
             return taken(columns, rows), telling(columns), ids
 

@@ -71,10 +71,8 @@ class StoredPasses(Passes):
 
     def take(self, positions: Integers) -> Any:
         """The `positions` must be in order."""
-        grouping, runs = (
-            self.grouping,
-            np.split(positions, positions.searchsorted(self.edges[1:-1])),
-        )
+        grouping = self.grouping
+        runs = np.split(positions, positions.searchsorted(self.edges[1:-1]))
         some = self.data.gathered(
             lambda part, own: np.flatnonzero(grouping(part).rows)[own],
             {s: run - self.edges[s] for s, run in enumerate(runs) if len(run)},

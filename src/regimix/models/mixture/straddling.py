@@ -18,6 +18,7 @@ from ...stored import Shares, shares
 from .data import Grouped
 from .gathering import NO_DRAWS, scattered
 from .groups import Conditional, Groups, added
+from .ids import by_group
 from .rows import RowsUnder, WeightedRows, copies, features_of
 from .stand_ins import StandIns, merged_stand_ins, stand_ins_of
 
@@ -32,8 +33,8 @@ def groups_of(data: "StoredData", family: Family) -> Groups:
         assert part.codes is not None
         encoded = family.encode(part.columns)
         each = WeightedRows.of(family, encoded, None, part.engine)
-        has_gap = np.logical_or.reduce([np.isnan(y) for y in encoded]) * each.rows
-        sums = [np.bincount(part.codes, x) for x in (each.rows, each.constants, has_gap)]
+        has_gap = np.logical_or.reduce([np.isnan(y) for y in encoded]) & (each.rows > 0)
+        sums = by_group(part.codes, each.rows, each.constants, has_gap)
         return part.ids, sums, stand_ins_of(family, encoded, part.codes, part.engine)
 
     def each_share() -> Iterator[list[StandIns | None]]:
