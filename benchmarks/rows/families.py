@@ -16,7 +16,7 @@ from scipy import stats
 
 import regimix as rx
 
-SHORT, LONG = 1000, 100_000
+SHORT, LONG = 1000, 50_000
 
 
 class Weibull(rx.CustomFamily):
@@ -104,7 +104,7 @@ def peers_for(name, y, folder):
         peers["hmmlearn"] = lambda: start().fit(y[:, None])
     if name in STARTS:
         peers |= rscript.call("HiddenMarkov", HIDDEN_MARKOV.format(STARTS[name]), path)
-    if name == "normal and categorical":
+    if name == "normal and categorical" and len(y) == SHORT:  # it takes over a minute on more
         peers |= rscript.call("depmixS4", DEPMIX, path)
     return peers
 

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -11,12 +10,10 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import Array, Flags, Floats, Integers
-from ..data import SIZES, Column, Sizes, as_sizes, pieces, select, suggestion
+from ..data import SIZES, Column, Sizes, as_sizes, pieces, select
 from ..parameters import Parameter
+from . import names
 from .laws import Law
-
-_BY_NAME: dict[str, type["Family"]] = {}
-_BY_PREFIX: dict[str, Any] = {}  # families that wrap another, and put a word before its name
 
 
 class Family(ABC):
@@ -55,13 +52,7 @@ class Family(ABC):
         )
 
     def __init_subclass__(cls) -> None:
-        if "prefix" in vars(cls):
-            _BY_PREFIX[_letters(vars(cls)["prefix"])] = cls
-        if "name" in vars(cls):
-            known = _BY_NAME.get(_letters(cls.name), cls)
-            if known is not cls and known.__module__.startswith(f"{__package__}."):
-                raise ValueError(f'regimix has a family "{known.name}". Give yours another name.')
-            _BY_NAME[_letters(cls.name)] = cls
+        names.register(cls)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"A {type(self).__name__} cannot be changed. Make a new one.")
@@ -78,17 +69,7 @@ class Family(ABC):
 
     @staticmethod
     def named(name: str) -> type["Family"]:
-        """Case, spaces, hyphens and underscores do not matter."""
-        for prefix, wrapper in _BY_PREFIX.items():
-            if wrapped := re.fullmatch(f"{prefix}(.+)", _letters(name)):
-                return wrapper.of(Family.named(wrapped[1]))
-        if _letters(name) not in _BY_NAME:
-            choices = sorted({family.name for family in _BY_NAME.values()} - {"independent"})
-            raise ValueError(
-                f'There is no family "{name}". {suggestion(name, choices)} '
-                "If it is your own, define its class first."
-            )
-        return _BY_NAME[_letters(name)]
+        return names.named(name)
 
     @property
     def n_states(self) -> int:
@@ -179,7 +160,7 @@ class Family(ABC):
 
     def _accepted(self, sizes: Sizes) -> Sizes:
         for name in (sizes.keys() & SIZES) - {part.takes for part in self.parts()}:
-            users = " or ".join(f'"{f.name}"' for f in _BY_NAME.values() if f.takes == name)
+            users = " or ".join(f'"{user}"' for user in names.taking(name))
             raise ValueError(f"`{name}=` is for {users}. Choose that family, or leave it out.")
         return sizes
 
@@ -262,10 +243,6 @@ def _where_sized(column: Column, size: str | None) -> Column:
         return column
     y = column.numbers().values
     return replace(column, values=np.where((y == 0) & (column.sizes[size] == 0), np.nan, y))
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[-_\s]", "", name.lower())
 
 
 def as_label(value: Any) -> Hashable:

@@ -26,6 +26,7 @@ class Categorical(Family):
     name = "categorical"
     portable = True
     levels: tuple[Hashable, ...]
+    _n_plain: int  # whole numbers below this are their own codes
 
     def __init__(self, prob: ArrayLike, levels: Iterable[Any] | None = None) -> None:
         table = checked(prob, "prob", "probability", 2)
@@ -34,7 +35,8 @@ class Categorical(Family):
             raise ValueError(f"prob has {table.shape[1]} columns. Give as many distinct levels.")
         show = str if len(set(map(str, labels))) == len(labels) else repr  # 7 and "7" differ
         entries = [Parameter("prob", "probability", key=(show(label),)) for label in labels]
-        super().__init__(table, entries, levels=labels)
+        n_plain = len(labels) if labels == tuple(range(len(labels))) else 0
+        super().__init__(table, entries, levels=labels, _n_plain=n_plain)
 
     @property
     def prob(self) -> Floats:
@@ -56,9 +58,13 @@ class Categorical(Family):
         return {"prob": self.table.tolist(), "levels": list(self.levels)}
 
     def encode(self, columns: list[Column]) -> list[Array]:
+        values = columns[0].values
+        whole = values.dtype.kind in "iu" and len(values)
+        if whole and values.min() >= 0 and values.max() < self._n_plain:
+            return [values]
         known = {level: code for code, level in enumerate(self.levels)}
-        out = np.zeros(len(columns[0].values), np.min_scalar_type(len(known)))
-        for rows, codes, labels in _factorized(columns[0].values):
+        out = np.zeros(len(values), np.min_scalar_type(len(known)))
+        for rows, codes, labels in _factorized(values):
             if unknown := [code for code, label in enumerate(labels) if label not in known]:
                 columns[0].refuse(
                     rows.start + int((codes == unknown[0]).argmax()),

@@ -91,7 +91,7 @@ class Differences:
         offsets = np.vstack([moves, -moves, 0 * moves[0]]).T[..., None, None, None]
         values = self._at(centre[:, None] + offsets * step[:, None], y, _HOPELESS)
         values[:-1] -= values[-1]
-        ahead, behind = np.split(values[:-1], 2)
+        ahead, behind = values[: len(moves)], values[len(moves) : -1]
         return (ahead[: len(step)] - behind[: len(step)]) / 2, ahead + behind
 
     def _at(self, parameters: Floats, y: Floats, lowest: float) -> Floats:
