@@ -12,6 +12,7 @@ from scipy.linalg import expm, null_space
 
 import regimix as rx
 from regimix.engines import Threads
+from regimix.models.mmpp.counts import Counts
 from regimix.models.mmpp.events import Events
 from regimix.models.mmpp.likelihood import Likelihood
 from regimix.models.passes import Passes
@@ -251,8 +252,9 @@ def test_rounding_changes_nothing_if_the_gaps_have_few_lengths(model, block, mon
     points = model.point * rng.uniform(0.8, 1.2, (18, len(model.point)))
     exact = likelihood.scores(points)
     monkeypatch.setattr(Passes, "run", None)
-    for ours, theirs in zip(likelihood._scores(None, points), exact, strict=True):
-        assert_allclose(ours, theirs, rtol=1e-9, atol=1e-9)
+    rough = Counts.of(model.layout, points, likelihood._rough)
+    assert_allclose(rough.loglik, exact[0], rtol=1e-12)
+    assert_allclose(rough.score, exact[1], rtol=1e-9, atol=1e-9)
 
 
 def test_rounded_gaps_give_the_information_to_the_precision_asked():

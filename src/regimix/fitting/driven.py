@@ -13,7 +13,7 @@ from ..models.logits.model import NO_BLOCKS
 from ..models.points import Layout
 from ..models.series import Series
 from . import logit_structure
-from .formulas import Plan, require_same, require_used, roughly_fitted
+from .plan import Plan, require_same, require_used, roughly_fitted
 
 
 def read(

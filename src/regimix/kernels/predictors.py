@@ -17,7 +17,7 @@ from .emissions import Formula
 from .lanes import column, every_lane, from_log, lanes, row
 
 LINKS = ("identity", "log", "logit")
-IDENTITY, LOG, LOGIT = range(3)
+IDENTITY, LOG = range(2)
 LEAST, SUREST = -230.0, 36.0  # beyond these, a square underflows or a probability rounds to 1
 
 

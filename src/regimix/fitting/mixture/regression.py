@@ -10,7 +10,7 @@ from ...families.parts import designs_of
 from ...models import terms
 from ...models.mixture import Mixture
 from ...models.mixture.data import Grouped
-from ..formulas import Plan, require_same, require_used, roughly_fitted
+from ..plan import Plan, require_same, require_used, roughly_fitted
 
 
 def read(

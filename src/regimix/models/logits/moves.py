@@ -40,6 +40,10 @@ class Moves:
     def barred(self) -> Floats:
         return np.where(self.allowed, 0.0, -np.inf)
 
+    @cached_property
+    def floor(self) -> Floats:
+        return _RAREST * self.allowed
+
     def parameters(self) -> list[Parameter]:
         return [
             Coefficient("transition", "real", i, (str(j), term), design=self.design, link="logit")
@@ -73,7 +77,7 @@ class Moves:
         return (logs[..., i, j] - logs[..., i, i])[..., None] * self.design.constant
 
     def lifted(self, matrices: Floats) -> Floats:
-        return np.maximum(matrices, _RAREST * self.allowed)
+        return np.maximum(matrices, self.floor)
 
     def stationary(self, matrices: Floats) -> Floats:
         """For a batch, of a chain whose `allowed` moves join all of its states."""

@@ -1,15 +1,15 @@
 """Give a sweep its matrices, and its first states' laws where those follow from the matrices."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ...arrays import Flags, Floats
-from ...kernels import logits, recursions
+from ...kernels import first_laws, logits, recursions
 from ...kernels.memory import collect, scratch, spread
 from ...kernels.vector_math import LANES
-from .. import chain
-from ..sweep import Batch, Sweep, UnderflowError, log
+from ..sweep import Batch, Sweep, UnderflowError
 from ..tiles import RESTARTS, STARTS
 from .layout import LogitLayout
 
@@ -39,7 +39,8 @@ class LogitTransitions:
         """This leaves the gradient with respect to each step's logits in `sweep.gradient`."""
         r, p = self.layout.n_states, self.moves.shape[1]
         if (begins := self.stationary_lanes(sweep)).any():
-            self._add_pull(sweep, begins)
+            ends = begins.astype(float), sweep.returning, sweep.gradient
+            first_laws.add_pull(*self.first_steps(sweep), *ends)
         matrices = sweep.transition if sweep.space == "linear" else np.exp(sweep.transition)
         out = np.zeros((r, r * p, 2 + r * p if self.informed else 1, LANES))
         terms = sweep.tiles.drivers(), *self._terms
@@ -51,19 +52,11 @@ class LogitTransitions:
         opening, layout = sweep.tiles.lane_opening, self.layout
         return (opening == STARTS) & layout.stationary | (opening == RESTARTS) & layout.irreducible
 
-    def first_matrices(self, sweep: Sweep) -> Floats:
-        """(tiles, 16, r, r)."""
-        first = sweep.transition[sweep.tiles.bounds[:-1]].transpose(0, 3, 1, 2)
-        return self.moves.lifted(first if sweep.space == "linear" else np.exp(first))
-
-    def _add_pull(self, sweep: Sweep, begins: Flags) -> None:
-        """A stationary start bears on the first step's matrix, about as much as one move does."""
-        matrices = self.first_matrices(sweep)
-        law = chain.irreducible_stationary(matrices)
-        by_law = np.exp(np.minimum(sweep.returning, 230.0)).mT * begins[..., None]
-        pull = chain.fundamental(matrices, law) @ by_law[..., None]
-        pull = law[..., None] * (pull.mT - matrices @ pull + begins[..., None, None])
-        sweep.gradient[sweep.tiles.bounds[:-1]] += pull.transpose(0, 2, 3, 1)
+    def first_steps(self, sweep: Sweep) -> tuple[Any, ...]:
+        """As `kernels.first_laws` takes them."""
+        r, in_logs = self.layout.n_states, sweep.space != "linear"
+        work = scratch("work", r + 2, r, LANES)
+        return sweep.transition, sweep.tiles.bounds, self.moves.floor, in_logs, work
 
 
 @dataclass(frozen=True)
@@ -82,5 +75,6 @@ class LogitBatch(Batch):
         provider, (initial, restart) = self.transitions, super().first_laws(sweep)
         if not provider.stationary_lanes(sweep).any():
             return initial, restart
-        law = log(chain.irreducible_stationary(provider.first_matrices(sweep))).mT.copy()
+        law = np.empty((len(sweep.tiles.bounds) - 1, self.n_states, LANES))
+        first_laws.find_laws(*provider.first_steps(sweep), law)
         return law if provider.layout.stationary else initial, law

@@ -7,13 +7,14 @@ scale, which moves a maximum by less than 1 / sqrt(n) of a standard error.
 
 import numpy as np
 
-from ...arrays import Floats, Integers
+from ...arrays import Array, Floats, Integers
+from ...data import pieces
 from ...kernels import recursions
 from ...kernels.memory import scratch, spread
 from ...kernels.rounded import differentiating
 from ...kernels.vector_math import LANES
 from ..series import Series
-from ..sweep import UnderflowError
+from ..sweep import UnderflowError, log
 from .steps import Table
 
 _WIDEST = 0.1
@@ -22,10 +23,8 @@ _PIECE = 8192  # steps whose filtered probabilities are kept at once
 
 class Rounded:
     def __init__(self, series: Series, block: int | None) -> None:
-        gaps, self.segments = series.columns[0], _segments(series, block)
-        self.classes = _classes(gaps)
-        self.sizes = np.bincount(self.classes).astype(float)
-        means = np.bincount(self.classes, gaps) / self.sizes
+        self.segments = _segments(series, block)
+        self.classes, self.sizes, means = _classified(series.columns[0])
         self.values = means[:, None].repeat(LANES, axis=1)
 
     @property
@@ -74,13 +73,21 @@ class Rounded:
         return found[0], paths.transpose(2, 0, 1), by_law.transpose(2, 0, 1)
 
 
-def _classes(gaps: Floats) -> Integers:
-    """Numbered from 0. Gaps of 0 have a class of their own, and so do those of NaN."""
-    with np.errstate(divide="ignore"):
-        levels = np.log(gaps) / min(2.5 / len(gaps) ** 0.5, _WIDEST)
-    levels -= levels.min(initial=np.finfo(float).max, where=gaps > 0) - 2
-    bins = np.fmax(np.maximum(levels, 1, out=levels), 0, out=levels).astype(np.intp)
-    return (np.bincount(bins).astype(bool).cumsum() - 1)[bins]
+def _classified(gaps: Floats) -> tuple[Array, Floats, Floats]:
+    """Each gap's class, and each class's size and mean. 0 and NaN have a class each."""
+    least = gaps.min(initial=np.finfo(float).max, where=gaps > 0)
+    width = min(2.5 / len(gaps) ** 0.5, _WIDEST)
+    n_bins = int((np.log(gaps.max(initial=least, where=gaps > 0)) - np.log(least)) / width) + 4
+    classes, (sizes, sums) = np.empty(len(gaps), np.int32), np.zeros((2, n_bins))
+    for rows in pieces(len(gaps)):
+        levels = (log(gaps[rows]) - np.log(least)) / width + 2.5
+        classes[rows] = bins = np.fmax(np.maximum(levels, 1), 0).astype(np.intp)
+        sizes += np.bincount(bins, minlength=n_bins)
+        sums += np.bincount(bins, gaps[rows], n_bins)
+    numbers = (used := sizes > 0).cumsum() - 1
+    for rows in pieces(len(gaps)):
+        classes[rows] = numbers[classes[rows]]
+    return classes, sizes[used], sums[used] / sizes[used]
 
 
 def _segments(series: Series, block: int | None) -> Integers:

@@ -5,15 +5,17 @@ rows' sums serve as densities, and what is left of it is stochastic.
 """
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, Integers
 from ...kernels import exponential, gaps, recursions
 from ...kernels.lanes import Space
 from ...kernels.memory import collect, scratch, spread
 from ...kernels.vector_math import LANES
 from ..sweep import Sweep, UnderflowError
+from ..tiles import Tiles
 
 
 class Steps:
@@ -114,3 +116,23 @@ def after(sweep: Sweep) -> Floats:
     out[:, :-1] = sweep.smoothed[:, 1:]
     out[:, sweep.tiles.bounds[1:] - 1] = np.exp(sweep.exiting + sweep.leaving).transpose(1, 0, 2)
     return out
+
+
+def paths_by_run(sweep: Sweep, edges: Integers) -> tuple[Integers, Floats]:
+    """The first row of each run's part in this chunk, and its `Table.paths`.
+
+    Given the states at their ends the gaps are independent, so each run can have a lane.
+    """
+    tiles, r = sweep.tiles, sweep.batch.n_states
+    rows, ends = tiles.rows, np.empty((2, tiles.rows.stop - tiles.rows.start, r))
+    tiles.to_rows(before(sweep), ends[0])
+    tiles.to_rows(after(sweep), ends[1])
+    cuts = np.unique(edges.clip(rows.start, rows.stop)) - rows.start
+    zeros = np.zeros_like(cuts[1:])
+    columns = [tiles.columns[0][rows], *ends[0].T, *ends[1].T]
+    runs = Tiles(columns, cuts[:-1], np.diff(cuts), zeros, zeros, keep=True)
+    values, table = runs.values(), table_of(sweep)
+    values[1:][np.isnan(values[1:])] = 0.0
+    arrays = values[0], values[1 : r + 1], values[r + 1 :]
+    paths = [table.paths(*arrays, *pair) for pair in pairwise(runs.bounds.tolist())]
+    return rows.start + cuts[:-1], runs.unpack(np.array(paths))
