@@ -21,6 +21,7 @@ _GROWTH = 16
 _N_RIVALS = 3
 _SEARCH_ROWS = 200_000  # rows x rounds that a search may spend without finding anything better
 _FEW_STEPS = 10  # on many rows, look for a better hill before creeping along a flat ridge
+_SAME_TOP = 1e-3
 _NEW_STATE = 20.0  # a larger gain in log-likelihood is more than noise
 
 
@@ -149,10 +150,23 @@ class Stages:
         assert source.best is not None
         top = source.best.evaluation
         carried = target.polish(self._lifted(top.point, source.objective), guide=top)
-        margin = self.plan.luck * source.objective.n_rows**0.5
-        if rivals := source.rivals(margin, _N_RIVALS):
-            target.challenge(self._lifted(np.array(rivals), source.objective))
+        if len(rivals := self._rivals(source, target.objective, carried)):
+            target.challenge(rivals)
         return carried
+
+    def _rivals(self, source: Search, larger: Searchable, carried: Summit) -> Floats:
+        """Points on other hills of a sample that may yet prove higher."""
+        assert source.best is not None
+        sample, top, luck = source.objective, source.best.evaluation, self.plan.luck
+        if not (ends := source.rivals(luck * sample.n_rows**0.5, _N_RIVALS)):
+            return np.empty(0)
+        rivals = self._lifted(np.array(ends), sample)
+        # On more rows a rival would rise about as far as the best did.
+        margin = 3 * carried.rise + luck * larger.n_rows**0.5 * (larger is not self.objective)
+        rivals = rivals[~(larger.scores(rivals)[0] < carried.evaluation.loglik - margin)]
+        # A run that was given up early may only have been on its way to the same top.
+        summits = (self.plan.finish(sample, self.constraints, x, _FEW_STEPS, top) for x in rivals)
+        return rivals[[abs(s.evaluation.loglik - top.loglik) > _SAME_TOP for s in summits]]
 
     def _lifted(self, points: Floats, sample: Searchable) -> Floats:
         """What never happened in a sample may still happen outside it."""

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from ..arrays import Array, Floats, Integers
-from .compiler import kernel
+from .compiler import kernel, shared
 from .lanes import every_lane, lanes, store_whole
 from .vector_math import LANES
 
@@ -17,50 +17,58 @@ _TIE = 1e-10  # in log probability: paths that are this close differ only by rou
 @cache
 def pointing_back(fixed_r: int) -> Callable[..., None]:
     @kernel
-    def point_back(
-        best: Floats, transition: Floats, bounds: Integers, moves: Floats, pointers: Array
-    ) -> None:
+    def point_back(best: Floats, transition: Floats, pointers: Array) -> None:
         """Set pointers[t, j, lane] to the best state at t, given state j at t + 1.
 
-        `best` is the forward pass in "max" space. At a sequence's last step, where no move follows,
-        every pointer names the best final state. Ties go to the lower state.
+        `best` is the forward pass in "max" space. Ties go to the lower state.
         """
         delta, A, r = lanes(best, "max"), lanes(transition, "max"), fixed_r or len(best)
-        for tile in range(len(bounds) - 1):
-            for t in range(bounds[tile], bounds[tile + 1]):
-                step = t if len(transition) > 1 else 0
-                moving = lanes(moves)[tile] > t - bounds[tile]
-                for j in range(r):
-                    top = np.where(moving, delta[0, t] * A[step, 0, j], delta[0, t])
-                    origin = state = every_lane(0.0)
-                    for i in range(1, r):
-                        state += 1.0
-                        rival = np.where(moving, delta[i, t] * A[step, i, j], delta[i, t])
-                        origin = np.where(rival > top * _TIE, state, origin)
-                        top = rival + top
-                    store_whole(pointers[t, j], origin)
+        for t in range(len(pointers)):
+            step = t if len(transition) > 1 else 0
+            for j in range(r):
+                top, origin = delta[0, t] * A[step, 0, j], every_lane(0.0)
+                for i in range(1, r):
+                    rival = delta[i, t] * (-_TIE * i) * A[step, i, j]
+                    origin, top = np.where(rival > top, i, origin), rival + top
+                store_whole(pointers[t, j], origin)
 
     return point_back
 
 
 @kernel
 def trace_back(
-    pointers: Array, starts: Integers, lengths: Integers, bounds: Integers, path: Integers
+    best: Floats,
+    pointers: Array,
+    starts: Integers,
+    lengths: Integers,
+    bounds: Integers,
+    path: Integers,
 ) -> None:
-    """Trace every block's path as if state 0 followed it. `starts` and `lengths` are (tiles, 16).
+    """Trace every block's path from its best last state. `starts` and `lengths` are (tiles, 16).
 
     Blocks take turns, a short strip at a time, so that the processor follows several at once.
     """
     for tile in range(len(starts)):
         for first in range((lengths[tile, 0] - 1) // _STRIP * _STRIP, -1, -_STRIP):
-            strip = pointers[bounds[tile] + first :]
+            step = bounds[tile] + first
             for lane in range(LANES):
                 left, row = lengths[tile, lane] - first, starts[tile, lane] + first
-                state = np.uint64(path[np.uint64(row + _STRIP)] if left > _STRIP else 0)
-                for t in range(_STRIP - 1, -1, -1):
-                    if t < left:
-                        state = np.uint64(strip[np.uint64(t), state, lane])
-                        path[np.uint64(row + t)] = state
+                if left > _STRIP:
+                    _follow(pointers[step:], lane, _STRIP, path[row:])
+                elif left > 0:
+                    last, state = best[:, step + left - 1, lane], 0
+                    for i in range(1, len(last)):
+                        state = i if last[i] > last[state] + _TIE else state
+                    path[row + left - 1] = state
+                    _follow(pointers[step:], lane, left - 1, path[row:])
+
+
+@shared
+def _follow(pointers: Array, lane: int, count: int, path: Integers) -> None:
+    """Fill in the `count` states before path[count]. Unsigned indices spare a test for each."""
+    state = np.uint64(path[count])
+    for t in range(count - 1, -1, -1):
+        path[np.uint64(t)] = state = np.uint64(pointers[np.uint64(t), state, lane])
 
 
 @kernel

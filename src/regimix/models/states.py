@@ -51,18 +51,25 @@ def last_filtered(passes: Passes, batch: Batch) -> tuple[Floats, float]:
 
 
 def best_path(passes: Passes, batch: Batch) -> Integers:
-    """Each block traces a path of its own. Their ends are then mended, from the last block back."""
+    return scored_path(passes, batch)[0]
+
+
+def scored_path(passes: Passes, batch: Batch) -> tuple[Integers, float]:
+    """With its log-likelihood, as in `Passes.loglik`.
+
+    Each block traces a path of its own. Their ends are then mended, from the last block back.
+    """
     path = np.empty(len(passes.series), dtype=np.intp)
 
     def trace(sweep: Sweep) -> list[tuple[Array, Integers, float]]:
         return [(*_traced(sweep, path[sweep.tiles.rows]), _loglik(sweep))]
 
     chunks = passes.run(batch, trace, operator.iadd, both_ways=False, space="max")
-    for pointers, seams, loglik in reversed(chunks):
-        if loglik == -np.inf:
-            refuse_impossible(passes, batch)
+    if (loglik := sum(chunk[-1] for chunk in chunks)) == -np.inf:
+        refuse_impossible(passes, batch)
+    for pointers, seams, _ in reversed(chunks):
         paths.mend(pointers, seams, path)
-    return path
+    return path, loglik
 
 
 def stored_path(passes: Passes, batch: Batch) -> Pieces:
@@ -112,12 +119,11 @@ def _by_row(smoothed: bool, sweep: Sweep, out: Floats | None = None) -> Floats:
 
 
 def _traced(sweep: Sweep, path: Integers) -> tuple[Array, Integers]:
-    """Fill `path` as if state 0 followed each block. Returns what `paths.mend` needs."""
+    """Fill `path` as if no block were followed. Returns what `paths.mend` needs."""
     tiles, r = sweep.tiles, sweep.batch.n_states
     pointers = np.empty((tiles.n_steps, r, LANES), dtype=np.min_scalar_type(r - 1))
-    point_back = paths.pointing_back(sweep.fixed_r)
-    point_back(sweep.filtered, sweep.transition, tiles.bounds, tiles.moves, pointers)
-    paths.trace_back(pointers, *tiles.geometry, path)
+    paths.pointing_back(sweep.fixed_r)(sweep.filtered, sweep.transition, pointers)
+    paths.trace_back(sweep.filtered, pointers, *tiles.geometry, path)
     return pointers, tiles.closing_at_seams()
 
 

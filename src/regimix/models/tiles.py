@@ -76,7 +76,8 @@ class Tiles:
 
     def to_rows(self, tiled: Floats, out: Floats) -> None:
         """Write (r, steps, 16) to `out` (rows, r), whose first row is these tiles' first."""
-        transpose.to_rows(tiled, *self.geometry, out)
+        work = np.empty(transpose.SIDE * len(tiled) + LANES, np.intp)
+        transpose.to_rows(tiled, *self.geometry, work, out)
 
     def row_numbers(self) -> Integers:
         """(steps, 16): each cell's row in the series. Padding counts on from its block."""
