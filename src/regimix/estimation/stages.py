@@ -165,7 +165,7 @@ class Stages:
         margin = 3 * carried.rise + luck * larger.n_rows**0.5 * (larger is not self.objective)
         rivals = rivals[~(larger.scores(rivals)[0] < carried.evaluation.loglik - margin)]
         # A run that was given up early may only have been on its way to the same top.
-        summits = (self.plan.finish(sample, self.constraints, x, _FEW_STEPS, top) for x in rivals)
+        summits = (self.plan.finish(sample, self.constraints, x, _FEW_STEPS) for x in rivals)
         return rivals[[abs(s.evaluation.loglik - top.loglik) > _SAME_TOP for s in summits]]
 
     def _lifted(self, points: Floats, sample: Searchable) -> Floats:

@@ -149,7 +149,9 @@ def polynomial(coefficients: list[Any]) -> Callable[[Any], Any]:
     """The polynomial with these coefficients, lowest first, for lanes and for NumPy."""
 
     def evaluate(x: Any) -> Any:
-        return np.vander(np.ravel(x), len(coefficients), True).dot(coefficients).reshape(np.shape(x))
+        return (
+            np.vander(np.ravel(x), len(coefficients), True).dot(coefficients).reshape(np.shape(x))
+        )
 
     _operation(evaluate, 1, linear=lambda emit, x: emit.polynomial(x, coefficients))
     return evaluate

@@ -39,7 +39,12 @@ def to_tiles(
 
 @kernel
 def to_rows(
-    tiled: Floats, starts: Integers, lengths: Integers, bounds: Integers, work: Integers, out: Floats
+    tiled: Floats,
+    starts: Integers,
+    lengths: Integers,
+    bounds: Integers,
+    work: Integers,
+    out: Floats,
 ) -> None:
     """Fill `out` (n, r) from probabilities (r, steps, 16), which rounding may take past 1.
 

@@ -6,7 +6,7 @@ cut further, into *blocks* that fill the lanes; these meet at *seams*.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -19,6 +19,8 @@ from .tiles import CONTINUES, RESTARTS, STARTS, Tiles
 _CHUNK_CELLS = 1 << 19  # rows x states in a chunk: its buffers should stay in the cache
 _SHORTEST, _LONGEST = 256, 4096  # rows in a block, where a segment must be cut
 _KEEP_CELLS = 1 << 22  # up to this size, a series' tiles are kept from pass to pass
+_FEW_BLOCKS = 512
+_GROUP = 8  # chunks
 WIDTHS = 64, 512  # how many rows to run up to a seam
 OVERLAP = _LONGEST + 2 * WIDTHS[-1]  # a stored share's last block, and a run-up on either side
 
@@ -59,7 +61,7 @@ class Blocks:
         return starts, lengths, np.where(piece > 0, CONTINUES, fresh), available - lengths
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chunk:
     """Consecutive blocks. Each stands in `copies` lanes, one for each model of a batch."""
 
@@ -67,9 +69,11 @@ class Chunk:
     numbers: range
     copies: int
     keep: bool
+    group: "Chunk | None" = None  # it and some neighbours as one, whose seams are guessed together
 
     def tiles(self) -> Tiles:
-        return self._kept if self.keep else self._lay_out()
+        """The layout of many short blocks takes as much memory as their rows."""
+        return self._kept if self.keep or len(self.numbers) <= _FEW_BLOCKS else self._lay_out()
 
     @cached_property
     def _kept(self) -> Tiles:
@@ -118,11 +122,18 @@ class Cut:
         if share is not None:
             low, high = ends = self._owned(np.array([share.start, share.stop]))
             first, last = blocks.preceding(ends).tolist()
-        count = -(-self.n_chunks * int(high - low) // self.n_rows)
-        inner = blocks.holding(low + np.arange(1, count) * (high - low) // max(count, 1)) - first
-        inner = np.clip((inner + per_tile // 2) // per_tile * per_tile + first, first, last)
-        edges, keep = sorted({first, *inner.tolist(), last}), self.keep and share is None
-        return [Chunk(blocks, range(*pair), self.copies, keep) for pair in pairwise(edges)]
+        edges = {first, last}
+        if (count := -(-self.n_chunks * int(high - low) // self.n_rows)) > 1:
+            inner = blocks.holding(low + np.arange(1, count) * (high - low) // count) - first
+            inner = (inner + per_tile // 2) // per_tile * per_tile + first
+            edges.update(np.clip(inner, first, last).tolist())
+        between = partial(Chunk, blocks, copies=self.copies, keep=self.keep and share is None)
+        numbers = [range(*pair) for pair in pairwise(sorted(edges))]
+        if len(numbers) < 2 or not self.has_seams:
+            return [*map(between, numbers)]
+        groups = (numbers[n : n + _GROUP] for n in range(0, len(numbers), _GROUP))
+        wholes = ((between(range(some[0].start, some[-1].stop)), some) for some in groups)
+        return [between(own, group=whole) for whole, some in wholes for own in some]
 
     def lengths(self, series: Series, edges: Integers) -> Integers:
         """How many rows the chunks of each share between `edges` hold."""

@@ -225,7 +225,13 @@ class HiddenChain:
         return None if covariates is None else Window.after(covariates, self.designs)
 
     def _batch(self, block: int | None = None) -> Batch:
-        restart = chain.stationary(self.transition) if block else self.initial
+        return self._restarting(chain.stationary(self.transition)) if block else self._exact_batch
+
+    @cached_property
+    def _exact_batch(self) -> Batch:
+        return self._restarting(self.initial)
+
+    def _restarting(self, restart: Floats) -> Batch:
         arrays = self.emission.table, self.transition, self.initial, restart
         return Batch.of(self.emission, *(array[None] for array in arrays))
 

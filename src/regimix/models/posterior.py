@@ -38,7 +38,7 @@ def _filter(passes: Passes, batch: Batch, space: Space, out: Floats) -> bool:
 
     def write(sweep: Sweep) -> Floats:
         sweep.tiles.to_rows(sweep.filtered, out[sweep.tiles.rows])
-        return np.array([sweep.lane_logliks.sum(), sweep.space == "log"])
+        return np.array([sweep.loglik(), sweep.space == "log"])
 
     loglik, n_in_logs = passes.run(batch, write, operator.add, both_ways=False, space=space)
     if loglik == -np.inf:

@@ -24,6 +24,9 @@ class Messages(NamedTuple):
     entering: Floats
     leaving: Floats
 
+    def at(self, index: Any) -> "Messages":
+        return Messages(self.entering[index], self.leaving[index])
+
 
 class Transfer(NamedTuple):
     """Runs of rows in order, each seen from outside: blocks of a chunk, or chunks of a series."""
@@ -40,7 +43,7 @@ def guess(batch: Batch, tiles: Tiles, space: Space, width: int, both_ways: bool)
     if n_before or (both_ways and followed.any()):
         windows = tiles.windows(width, after=both_ways)
         sweep = Sweep(batch, windows, space)
-        sweep.forward()
+        sweep.forward(final=not both_ways)
         entering[continues] = windows.unpack(sweep.exiting)[:n_before]
         if both_ways:
             sweep.backward(with_gradient=False)

@@ -20,18 +20,19 @@ def probabilities(passes: Passes, batch: Batch, both_ways: bool) -> Floats:
 
     def write(sweep: Sweep) -> float:
         _by_row(both_ways, sweep, out[sweep.tiles.rows])
-        return _loglik(sweep)
+        return sweep.loglik()
 
-    if passes.run(batch, write, operator.add, both_ways=both_ways) == -np.inf:
+    if passes.run(batch, write, operator.add, both_ways=both_ways, with_gradient=False) == -np.inf:
         refuse_impossible(passes, batch)
     return out
 
 
 def stored_probabilities(passes: Passes, batch: Batch, both_ways: bool) -> Pieces:
-    if passes.run(batch, _loglik, operator.add, both_ways=both_ways) == -np.inf:
+    how = {"both_ways": both_ways, "with_gradient": False}
+    if passes.run(batch, Sweep.loglik, operator.add, **how) == -np.inf:
         refuse_impossible(passes, batch)
     empty = np.empty((0, batch.n_states))
-    return passes.pieces(batch, partial(_by_row, both_ways), empty, both_ways=both_ways)
+    return passes.pieces(batch, partial(_by_row, both_ways), empty, **how)
 
 
 def last_filtered(passes: Passes, batch: Batch) -> tuple[Floats, float]:
@@ -42,7 +43,7 @@ def last_filtered(passes: Passes, batch: Batch) -> tuple[Floats, float]:
         _, lengths, bounds = tiles.geometry
         last = sweep.filtered[:, bounds[:-1, None] + lengths - 1, np.arange(LANES)]
         last = tiles.unpack(last.transpose(1, 0, 2))[tiles.remaining == 0]
-        return [(last if sweep.space == "log" else log(last), sweep.lane_logliks.sum())]
+        return [(last if sweep.space == "log" else log(last), sweep.loglik())]
 
     rows, logliks = zip(*passes.run(batch, ends, operator.iadd, both_ways=False), strict=True)
     if sum(logliks) == -np.inf:
@@ -62,7 +63,7 @@ def scored_path(passes: Passes, batch: Batch) -> tuple[Integers, float]:
     path = np.empty(len(passes.series), dtype=np.intp)
 
     def trace(sweep: Sweep) -> list[tuple[Array, Integers, float]]:
-        return [(*_traced(sweep, path[sweep.tiles.rows]), _loglik(sweep))]
+        return [(*_traced(sweep, path[sweep.tiles.rows]), sweep.loglik())]
 
     chunks = passes.run(batch, trace, operator.iadd, both_ways=False, space="max")
     if (loglik := sum(chunk[-1] for chunk in chunks)) == -np.inf:
@@ -77,7 +78,7 @@ def stored_path(passes: Passes, batch: Batch) -> Pieces:
 
     def origins(sweep: Sweep) -> list[tuple[int, list[int], float]]:
         firsts = [path[0] for path in _paths_to(range(batch.n_states), sweep)]
-        return [(sweep.tiles.rows.start, firsts, _loglik(sweep))]
+        return [(sweep.tiles.rows.start, firsts, sweep.loglik())]
 
     following, state = {}, 0
     chunks = passes.run(batch, origins, operator.iadd, both_ways=False, space="max")
@@ -103,10 +104,6 @@ def refuse_impossible(passes: Passes, batch: Batch) -> NoReturn:
         "probability 0 in every state that can be reached there. Check that row, and the model's "
         "exact zeros."
     )
-
-
-def _loglik(sweep: Sweep) -> float:
-    return sweep.lane_logliks.sum()
 
 
 def _by_row(smoothed: bool, sweep: Sweep, out: Floats | None = None) -> Floats:

@@ -158,6 +158,9 @@ class Sweep:
         )
         self.smoothed = self.density
 
+    def loglik(self) -> float:
+        return self.lane_logliks.sum()
+
     @property
     def lane_logliks(self) -> Floats:
         """(tiles, 16), without the family's constant."""

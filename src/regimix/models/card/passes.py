@@ -9,9 +9,9 @@ import numpy as np
 
 from ...engines import Threads
 from ...families import Family
-from ...kernels.lanes import Space
 from ..blocks import Cut
-from ..passes import Passes, Result
+from ..job import Result
+from ..passes import Passes
 from ..series_likelihood import add_up
 from ..sweep import Batch, ConstantTransitions, Sweep
 from ..totals import Totals
@@ -39,9 +39,7 @@ class CardPasses(Passes):
         batch: Batch,
         finish: Callable[[Sweep], Result],
         combine: Callable[[Result, Result], Result] = lambda left, right: left,
-        *,
-        both_ways: bool,
-        space: Space = "linear",
+        **how: Any,
     ) -> Result:
         def fetching(sweep: Sweep) -> Result:
             return finish(sweep if self.resident else cast(Sweep, _Fetched(sweep)))
@@ -51,7 +49,7 @@ class CardPasses(Passes):
             self._try_out(batch)
             self._trusted = True
         with cupy.cuda.Stream.null:  # the one that the kernels run on
-            return super().run(batch, fetching, combine, both_ways=both_ways, space=space)
+            return super().run(batch, fetching, combine, **how)
 
     def _cut(self, batch: Batch) -> Cut:
         assert batch.size == 1

@@ -68,4 +68,4 @@ class CardCut(Cut):
         return cls(**vars(replace(cut, n_chunks=n_chunks, longest=longest, keep=True)))
 
     def chunks(self, series: Series, share: slice | None = None) -> list[Chunk]:
-        return [_CardChunk(**vars(chunk)) for chunk in super().chunks(series)]
+        return [_CardChunk(**vars(chunk) | {"group": None}) for chunk in super().chunks(series)]
