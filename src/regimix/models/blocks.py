@@ -32,9 +32,9 @@ class Blocks:
         self.series, self.segment = series, segment
         self.pieces = -(-segment // longest)
         self.length = -(-segment // self.pieces)
-        whole, rest = np.divmod(np.diff(series.bounds), segment)
-        counts = whole * self.pieces - (-rest // self.length)
-        self.before = np.concatenate([[0], counts.cumsum()])  # blocks before each sequence
+        whole, rest = divmod(series.lengths, segment)
+        self.before = np.zeros(len(whole) + 1, np.intp)  # blocks before each sequence
+        np.add.accumulate(whole * self.pieces - (-rest // self.length), out=self.before[1:])
 
     def __len__(self) -> int:
         return int(self.before[-1])
@@ -51,13 +51,17 @@ class Blocks:
 
     def locate(self, numbers: Integers) -> tuple[Integers, Integers, Integers, Integers]:
         """Each block's first row, its length, how it opens, and the rows left in its segment."""
-        bounds, sequence = self.series.bounds, self.before.searchsorted(numbers, side="right") - 1
+        series = self.series
+        if len(self) == len(series.resumed):  # each sequence is one block
+            opening = STARTS + series.resumed[numbers] * (RESTARTS - STARTS)
+            return series.bounds[numbers], series.lengths[numbers], opening, numbers * 0
+        bounds, sequence = series.bounds, self.before.searchsorted(numbers, side="right") - 1
         segment, piece = np.divmod(numbers - self.before[sequence], self.pieces)
         segment_start = bounds[sequence] + segment * self.segment
         starts = segment_start + piece * self.length
         available = np.minimum(segment_start + self.segment, bounds[sequence + 1]) - starts
         lengths = np.minimum(available, self.length)
-        fresh = np.where((segment > 0) | self.series.resumed[sequence], RESTARTS, STARTS)
+        fresh = np.where((segment > 0) | series.resumed[sequence], RESTARTS, STARTS)
         return starts, lengths, np.where(piece > 0, CONTINUES, fresh), available - lengths
 
 
@@ -80,8 +84,8 @@ class Chunk:
         return self._lay_out()
 
     def _lay_out(self) -> Tiles:
-        series, numbers = self.blocks.series, np.arange(self.numbers.start, self.numbers.stop)
-        located = self.blocks.locate(numbers)
+        series, first, last = self.blocks.series, self.numbers.start, self.numbers.stop
+        located = self.blocks.locate(np.arange(first, last))
         return Tiles(series.columns, *located, self.copies, self.keep, series.drivers)
 
 
@@ -103,7 +107,7 @@ class Cut:
         n_rows = len(series)
         cells = n_rows * copies * max(n_states, len(series.columns))
         n_chunks = 1 if cells < _CHUNK_CELLS // 3 else 2 * -(-cells // (2 * _CHUNK_CELLS))
-        segment = min(segment or n_rows, int(np.diff(series.bounds).max()))
+        segment = min(segment or n_rows, int(series.lengths.max()))
         longest = segment
         if copies == 1 and segment > 4 * _SHORTEST:
             n_blocks = n_chunks * LANES * -(-n_rows // (n_chunks * LANES * _LONGEST))

@@ -10,7 +10,7 @@ from ..engines import Threads
 from ..kernels.lanes import Space
 from . import seams
 from .blocks import Chunk
-from .seams import Messages
+from .seams import Messages, Transfer
 from .sweep import Batch, Sweep, UnderflowError
 
 Result = TypeVar("Result")
@@ -62,6 +62,16 @@ class Job:
         groups = list(dict.fromkeys(chunk.group or chunk for chunk in chunks))
         guesses = dict(zip(groups, engine.map(partial(self._guess, width), groups), strict=True))
         return engine.map(partial(self._from_guesses, guesses), chunks)
+
+    @_with_fallback
+    def transfer(self, space: Space, chunk: Chunk) -> list[Transfer]:
+        return [seams.transfer(Sweep(self.batch, chunk.tiles(), space))]
+
+    @_with_fallback
+    def given(self, space: Space, messages: Messages, chunk: Chunk) -> Any:
+        """`messages` has those of all the series' blocks."""
+        own = messages.at(slice(chunk.numbers.start, chunk.numbers.stop))
+        return self.finish(self._complete(Sweep(self.batch, chunk.tiles(), space), *own))
 
     @_with_fallback
     def product(self, space: Space, chunk: Chunk) -> list[tuple[int, Floats, bool, bool]]:

@@ -110,13 +110,15 @@ class Passes:
         """What to do with the chunks, with no guessing."""
         if not cut.has_seams:
             return partial(_each, job.without_seams)
-        zeros, rows = np.zeros(job.batch.n_states), np.zeros(1, dtype=np.intp)
-        outer = Messages(zeros[None], zeros[None])
-        if cut.n_chunks > 1 or isinstance(self.series, StoredSeries):
+        ends = Messages(*np.zeros((2, job.batch.n_states)))
+        if isinstance(self.series, StoredSeries):  # its blocks' matrices are too many to gather
             products = self._fold(cut, partial(_each, job.product), operator.iadd)
             rows, *runs = map(np.array, zip(*products, strict=True))
-            outer = seams.scan(Transfer(*runs), job.space, Messages(zeros, zeros))
-        return partial(_each, partial(job.by_scanning, rows, outer))
+            outer = seams.scan(Transfer(*runs), job.space, ends)
+            return partial(_each, partial(job.by_scanning, rows, outer))
+        transfers = self._fold(cut, partial(_each, job.transfer), operator.iadd)
+        blocks = Transfer(*map(np.concatenate, zip(*transfers, strict=True)))
+        return partial(_each, partial(job.given, seams.scan(blocks, job.space, ends)))
 
 
 def _each(

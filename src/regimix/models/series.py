@@ -70,6 +70,10 @@ class Series:
         """Sequence s is rows bounds[s] to bounds[s + 1]."""
         return self.timeline.bounds
 
+    @cached_property
+    def lengths(self) -> Integers:
+        return self.bounds[1:] - self.bounds[:-1]
+
     @property
     def times(self) -> pd.Index | None:
         """The time of each of the user's rows."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Flags, Floats, Integers
 from ..kernels import transpose
+from ..kernels.layout import deal
 from ..kernels.memory import readable, scratch
 from ..kernels.vector_math import LANES
 
@@ -28,24 +29,18 @@ class Tiles:
         drivers: Sequence[Array] = (),
     ) -> None:
         self.columns, self.keep, self._drivers = columns, keep, drivers
-        self.starts, self.lengths, self.opening, self.remaining = (
-            starts,
-            lengths,
-            opening,
-            remaining,
-        )
-        self.rows = slice(int(starts.min()), int((starts + lengths).max()))
+        self.starts, self.lengths = starts, lengths
+        self.opening, self.remaining = opening, remaining
 
-        order = (-lengths).argsort(kind="stable")
-        slots = np.arange(-(-len(order) * copies // LANES) * LANES).reshape(-1, LANES) // copies
-        self.used = slots < len(order)  # this and the rest are (tiles, 16)
-        self._block = order.take(slots, mode="clip")
-        self._tile, self._lane = np.divmod(order.argsort() * copies, LANES)
-        lane_lengths = lengths[self._block] * self.used
-        self.lane_opening = opening[self._block] * self.used
-        self.moves = lane_lengths - (remaining[self._block] == 0).astype(float)
-        self.bounds = np.concatenate([[0], lane_lengths[:, 0].cumsum()])
-        self.geometry = starts[self._block] - self.rows.start, lane_lengths, self.bounds
+        n_tiles = -(-len(starts) * copies // LANES)
+        by_block = np.empty((2, len(starts)), np.intp)
+        by_lane = np.empty((4, n_tiles, LANES), np.intp)
+        self.moves, self.bounds = np.empty((n_tiles, LANES)), np.empty(n_tiles + 1, np.intp)
+        blocks = starts, lengths, opening, remaining, (-lengths).argsort(kind="stable")
+        self.rows = slice(*deal(*blocks, copies, by_block, by_lane, self.moves, self.bounds))
+        self._tile, self._lane = by_block[0], by_block[1]
+        self._block, self.lane_opening, self.used = by_lane[0], by_lane[3], by_lane[2] > 0
+        self.geometry = by_lane[1], by_lane[2], self.bounds
         self.n_steps = int(self.bounds[-1])
         self._kept: dict[str, Floats] = {}
         self._windows: dict[tuple[int, bool], Tiles] = {}
@@ -115,8 +110,9 @@ class Tiles:
     def _gather(self, columns: Sequence[Array], out: Floats) -> Floats:
         """A column may hold several series of one shape, (copies, rows): one for each model."""
         starts, lengths, bounds = self.geometry
-        for column, target in zip(columns, out, strict=True):
-            rows = readable(column[..., self.rows])
-            own = np.arange(LANES) % len(rows) * rows.shape[1] if rows.ndim > 1 else 0
-            transpose.to_tiles(rows.ravel(), starts + own, lengths, bounds, target)
+        for c, column in enumerate(columns):
+            rows, own = readable(column[..., self.rows]), starts
+            if rows.ndim > 1:
+                own = starts + np.arange(LANES) % len(rows) * rows.shape[1]
+            transpose.to_tiles(rows.ravel(), own, lengths, bounds, out[c])
         return out
