@@ -23,10 +23,11 @@ def small_chunks(monkeypatch):
 def check(model, y, ids=None):
     loglik, filtered, smoothed = 0.0, model.filter(y, sequences=ids), model.smooth(y, sequences=ids)
     path = np.asarray(model.decode(y, sequences=ids))
+    passes, best_of_all = model._passes(y, {"sequences": ids}), 0.0
     assert max(np.max(filtered), np.max(smoothed)) <= 1
     for rows in [np.ones(len(y), bool)] if ids is None else [ids == one for one in np.unique(ids)]:
         part, forward, both, best = plain.by_recursion(model, y[rows])
-        loglik += part
+        loglik, best_of_all = loglik + part, best_of_all + best
         assert_allclose(filtered[rows], forward, rtol=1e-10, atol=1e-11)
         assert_allclose(smoothed[rows], both, rtol=1e-10, atol=1e-11)
         # Paths may tie, so compare their probabilities.
@@ -35,6 +36,8 @@ def check(model, y, ids=None):
             plain.path_logprob(model, densities, path[rows]), best, rtol=1e-12, atol=1e-12
         )
     assert_allclose(model.loglik(y, sequences=ids), loglik, rtol=1e-10, atol=1e-12)
+    with_path = passes.loglik(model._batch(), "max") + passes.series.constant(model.emission)
+    assert_allclose(with_path, best_of_all, rtol=1e-10, atol=1e-12)
 
 
 @pytest.mark.parametrize("n", [1, 2, 6])

@@ -5,6 +5,7 @@ emits and then moves. Below, r is the number of states and the lane axis is left
 
     density     (r, steps)          f(y_t | state), up to a factor for each step
     transition  (1 or steps, r, r)  the move out of step t; a single matrix serves every step
+    moves       (tiles)             how many moves each block makes
     entering    (tiles, r)          log P(state at the block's first step | earlier data)
     leaving     (tiles, r)          log p(later data | state after the block's last move)
 
@@ -63,6 +64,7 @@ def forward_in(space: Space, fixed_r: int) -> Callable[..., None]:
         density: Floats,
         transition: Floats,
         bounds: Integers,
+        moves: Floats,
         entering: Floats,
         filtered: Floats,  # out (r, steps): P(state | data so far)
         scales: Floats,  # out (steps): 1 / p(y_t | earlier data)
@@ -103,6 +105,8 @@ def forward_in(space: Space, fixed_r: int) -> Callable[..., None]:
                     for n in range(_ABREAST):
                         j = min(first + n, r - 1)
                         alpha[j, t], predicted[j] = joint[j] * inverse, sums[n] * inverse
+                if space == "max":  # padding has probability 1 only when summed over its paths
+                    evidence = np.where(lanes(moves)[tile] < t - bounds[tile], one, evidence)
                 pending *= evidence
                 if t & 3 == 3:  # four SAFE factors cannot underflow, and a log is costly
                     logged += np.log(pending)
@@ -124,7 +128,7 @@ def backward_in(space: Space, fixed_r: int) -> Callable[..., None]:
         density: Floats,  # replaced by P(state | all data), as plain numbers
         transition: Floats,
         bounds: Integers,
-        moves: Floats,  # (tiles): how many moves each block makes
+        moves: Floats,
         filtered: Floats,
         scales: Floats,
         exiting: Floats,

@@ -124,6 +124,7 @@ class Sweep:
             self.density,
             self.transition,
             tiles.bounds,
+            tiles.moves,
             self.entering,
             self.filtered,
             self.scales,
@@ -159,7 +160,12 @@ class Sweep:
         self.smoothed = self.density
 
     def loglik(self) -> float:
-        return self.lane_logliks.sum()
+        total, tiles = self.lane_logliks.sum(), self.tiles
+        if self.space == "max":  # the two sides of a seam may have scaled its message differently
+            total += fetched(tiles.unpack(self.exiting)[tiles.remaining > 0]).max(axis=1).sum()
+            entering = fetched(tiles.unpack(self.entering)[tiles.opening == CONTINUES])
+            total -= np.maximum(entering.max(axis=1), -1e300).sum()
+        return total
 
     @property
     def lane_logliks(self) -> Floats:
