@@ -47,7 +47,7 @@ def score_variance(sweep: Sweep, precision: float) -> ScoreVariance:
     cells = np.arange(r * -(-(r + 3 + k) // LANES) * LANES).reshape(r, -1)
     parts = cells[:, :r], cells[:, r + 3 : r + 3 + k], cells[:, r : r + 3].T
     places = np.concatenate(parts, axis=None)
-    if not lane_variance.suits(sweep):
+    if not lane_variance.suits(sweep, precision):
         return ScoreVariance(*_by_rows(sweep, precision, cells), places)
     half, drift = np.zeros((cells.size, cells.size)), np.zeros((r, cells.size))
     half[places[:, None], places], drift[:, places] = lane_variance.in_lanes(sweep)

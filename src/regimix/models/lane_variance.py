@@ -6,17 +6,22 @@ from ..arrays import Floats, Integers
 from ..kernels.memory import scratch
 from ..kernels.score_moments import adding_moments
 from ..kernels.vector_math import LANES
+from ..objective import FINE
 from .sweep import Sweep
 from .tiles import CONTINUES
 
 _SCORES_AT_ONCE = 1 << 18
 
 
-def suits(sweep: Sweep) -> bool:
-    """A step of all lanes costs the square of the score's entries, and a lone row 3 for each."""
+def suits(sweep: Sweep, precision: float) -> bool:
+    """A step of all lanes costs the square of the score's entries, and a lone row 3 for each.
+
+    Rows may skip states, so at a rough `precision` the choice must not depend on the cut.
+    """
     tiles, r = sweep.tiles, sweep.batch.n_states
     n_entries = r * (r + len(sweep.batch.family.entries))
-    return sweep.space == "linear" and tiles.n_steps * n_entries < 3 * tiles.lengths.sum()
+    filled = LANES if precision > FINE else tiles.lengths.sum() / tiles.n_steps
+    return sweep.space == "linear" and n_entries < 3 * filled
 
 
 def in_lanes(sweep: Sweep) -> tuple[Floats, Floats]:
