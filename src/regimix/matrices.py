@@ -42,21 +42,44 @@ def reaches(matrix: Map) -> Any:
 
 def mapped(symmetric: Floats, by: Map) -> Floats:
     """`by @ symmetric @ by.T`."""
-    return by @ (by @ symmetric).T
+    if isinstance(by, np.ndarray):
+        return by @ symmetric @ by.T
+    # Emissions' parameters mostly map to themselves, in one long run that is simply copied.
+    by = by.tocsr()
+    firsts, rows = by.indptr[:-1].clip(max=by.nnz - 1), np.arange(by.shape[0])
+    if not by.nnz:
+        return np.zeros((len(rows), len(rows)))
+    plain = (np.diff(by.indptr) == 1) & (by.data[firsts] == 1)
+    source = by.indices[firsts]
+    runs = np.cumsum(~np.r_[False, plain[:-1] & plain[1:] & (np.diff(source) == 1)])
+    copied = plain & (runs == np.bincount(runs, plain).argmax())
+    if copied.sum() < len(rows) / 2:
+        return by @ (by @ symmetric).T
+    (start, stop), out = rows[copied][[0, -1]] + [0, 1], np.empty((len(rows), len(rows)))
+    origin = slice(source[start], source[start] + stop - start)
+    out[start:stop, start:stop] = symmetric[origin, origin]
+    used = np.unique(by[~copied].indices)
+    out[:, ~copied] = edge = by @ (by[~copied][:, used] @ symmetric[used]).T
+    out[~copied] = edge.T
+    return out
 
 
 class Cholesky:
     """The factor L of L L', worked out in the memory of that matrix. `exists` says if it is one."""
 
     def __init__(self, symmetric: Floats) -> None:
-        from scipy.linalg import lapack
+        from scipy.linalg import blas, lapack
 
-        self._lapack = lapack
+        self._blas, self._lapack = blas, lapack
         self._L, failure = lapack.dpotrf(symmetric.T, lower=1, overwrite_a=1)
         self.exists = not failure
 
     def solve(self, vectors: Floats, transposed: bool = False) -> Floats:
         return self._lapack.dtrtrs(self._L, vectors, lower=1, trans=transposed)[0]
+
+    def times(self, symmetric: Floats, vector: Floats) -> Floats:
+        """By SciPy's BLAS: NumPy's would leave its own threads spinning meanwhile."""
+        return self._blas.dsymv(1.0, symmetric.T, vector)
 
     def inverse(self) -> Floats:
         """Of L L'."""

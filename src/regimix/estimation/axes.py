@@ -85,8 +85,8 @@ class Triangular:
     def _least_share(self, complete: Floats) -> float:
         """By the power method, which is quickest where it matters: at a nearly flat direction."""
         step, growth = np.random.default_rng(0).standard_normal(len(complete)), 1.0
-        for _ in range(8):
-            step = self.along(np.einsum("ij,j", complete, self.change(step)))
+        for _ in range(6):
+            step = self.along(self._factor.times(complete, self.change(step)))
             growth = float(np.linalg.norm(step))
             step /= growth
         return 1 / growth

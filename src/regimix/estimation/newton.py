@@ -1,6 +1,6 @@
 """Newton's method in a trust region, and the verdict on where it stopped."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -22,6 +22,7 @@ class Summit:
     stop: Stop
     rise: float  # how far it lies above the start
     sharpness: float  # the least share of the complete-data information that the data holds
+    model: Quadratic | None = field(default=None, repr=False)  # the last one made
 
     @property
     def is_sharp(self) -> bool:
@@ -35,18 +36,21 @@ def maximise(
     start: Floats,
     max_steps: int,
     guide: Evaluation | None = None,
+    precision: float = FINE,
 ) -> Summit:
     """Climb from `start`, never downhill.
 
     With a `guide`, such as an evaluation on a sample, the costly missing information is worked
-    out only when progress is slow, and at the end to check the maximum.
+    out only when progress is slow, and at the end to check the maximum. With a guide or a rough
+    first `precision`, it is only as precise as the maximum's sharpness requires.
     """
     tolerance = min(1e-10 * objective.n_rows, 1e-4)
     thrifty = guide is not None
-    here = objective.evaluate(start, missing=not thrifty)
+    rough = thrifty or precision > FINE
+    here = objective.evaluate(start, missing=not thrifty, precision=precision)
     model = Quadratic(here, constraints, guide)
     radius, last_gain = max(1.0, 4 * abs(model.gradient).max(initial=0.0)), np.inf
-    n_steps, base, error = 0, here.loglik, FINE
+    n_steps, base, error = 0, here.loglik, precision
     while n_steps < max_steps:
         if n_steps % 20 == 19 and _collapsing(objective, constraints, here.point):
             break
@@ -60,7 +64,7 @@ def maximise(
         trial = model.point_after(step)
         n_steps += 1
         allowed = admissible(objective, constraints, trial[None])[0]
-        precision = max(FINE, _ROUGHNESS * model.sharpness) if thrifty else FINE
+        precision = max(FINE, _ROUGHNESS * model.sharpness) if rough else FINE
         there = objective.evaluate(trial, missing=exact, precision=precision) if allowed else None
         rounding = 1e-13 * abs(here.loglik) + 1e-10
         ratio = (there.loglik - here.loglik + rounding) / max(gain, 1e-300) if there else -1.0
@@ -82,7 +86,7 @@ def maximise(
         stop = "maximum"
     elif _collapsing(objective, constraints, here.point):
         stop = "collapsed"
-    return Summit(here, stop, here.loglik - base, model.sharpness)
+    return Summit(here, stop, here.loglik - base, model.sharpness, model)
 
 
 def hasten(

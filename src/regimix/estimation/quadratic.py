@@ -31,7 +31,7 @@ class Quadratic:
         guide: Evaluation | None = None,
         held: Flags | None = None,
     ) -> None:
-        self.point = here.point
+        self.here, self.point = here, here.point
         free, basis = constraints.basis(here.point)
         informed = here.weight @ (basis > 0) > _NO_DATA
         self.uninformed = reaches(basis * ~informed)
@@ -50,7 +50,8 @@ class Quadratic:
         self._score = here.score @ self.jacobian
         self.complete = mapped(here.complete, self.jacobian.T)
         self.complete.flat[:: len(self.free) + 1] -= 2 * self.slope * self.squared
-        self.observed = self.complete - mapped(_missing(here, guide), self.jacobian.T)
+        missing = mapped(_missing(here, guide), self.jacobian.T)
+        self.observed = np.subtract(self.complete, missing, out=missing)
 
     @cached_property
     def axes(self) -> Axes:

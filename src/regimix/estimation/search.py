@@ -49,7 +49,7 @@ class Search:
         """
         before = self.best
         runs = self._climb(before.evaluation.point if before else None, starts)
-        standard = runs.merit[0] if before else np.sort(runs.regular_merit)[-2]
+        standard = runs.merit[0] if before else np.sort(runs.regular_merit)[-2:][0]
         if before is not None:
             self._polished.append(standard)
         while rng and (lead := runs.regular_merit.max()) > standard + _LEAP:

@@ -86,7 +86,7 @@ class Stages:
         guide = None
         if self._sizes and self.plan.finish is not settle:
             sample = self.objective.sample(self._sizes[-1], self.rng)
-            guide = sample.evaluate(runs.points[0], missing=True)
+            guide = sample.evaluate(runs.points[0], missing=True, precision=1e-3)
         # EM's likelihood is approximate, so it can lead astray.
         return self._no_lower(self._finish(runs.points[0], guide), start[0])
 

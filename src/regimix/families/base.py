@@ -85,7 +85,7 @@ class Family(ABC):
 
     def parameters(self, n_states: int) -> list[Parameter]:
         """The cells of a table, row by row."""
-        return [replace(entry, state=j) for j in range(n_states) for entry in self.entries]
+        return [type(e)(**vars(e) | {"state": j}) for j in range(n_states) for e in self.entries]
 
     def with_table(self, table: Floats) -> Self:
         other = copy.copy(self)

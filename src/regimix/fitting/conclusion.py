@@ -45,7 +45,7 @@ def conclude(
     top, converged = summit.evaluation, summit.stop == "maximum"
     spread = spread or _spread(objective, top.point, cov_type, rng)
     with np.errstate(all="ignore"):
-        peak, parameters = Peak(top, constraints), [*constraints.parameters, *added]
+        peak, parameters = Peak(top, constraints, summit.model), [*constraints.parameters, *added]
         estimate = estimate_at(
             peak, objective, constraints, parameters, spread if converged else None, unseen
         )

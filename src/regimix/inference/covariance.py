@@ -31,8 +31,13 @@ class Peak:
     """The objective around its maximum. Estimates on a boundary are put exactly on it and held
     there, so the other standard errors are conditional on that."""
 
-    def __init__(self, top: Evaluation, constraints: Constraints) -> None:
-        self.whole = self.inner = model = Quadratic(top, constraints)
+    def __init__(
+        self, top: Evaluation, constraints: Constraints, model: Quadratic | None = None
+    ) -> None:
+        """A `model` that was made of this very `top` saves making it again."""
+        if model is None or model.here is not top:
+            model = Quadratic(top, constraints)
+        self.whole = self.inner = model
         ends = model.on_bounds()
         self.move = model.basis @ np.where(ends, -model.distance, 0.0)
         self.loglik = float(top.loglik + top.score @ self.move)
@@ -102,10 +107,12 @@ def estimate_at(
     np.fill_diagonal(cov, np.maximum(cov.diagonal(), 0.0))  # rounding can take a 0 below it
     invalid = unidentified | on_boundary | still
     cov[invalid] = cov[:, invalid] = np.nan
+    cov = cov + cov.T
+    cov /= 2
     kinds = ["boundary", "unidentified", "fixed"]
     status = np.select([on_boundary, unidentified, still], kinds, "estimated")
     point = np.where(at_end, bound, point + shift)
-    return Estimate(parameters, point, (cov + cov.T) / 2, status, df, naive)
+    return Estimate(parameters, point, cov, status, df, naive)
 
 
 def _for_few_events(

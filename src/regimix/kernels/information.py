@@ -54,7 +54,11 @@ def add_pending(pending: Floats, counts: Integers, k: int, half: Floats) -> None
 
 @cache
 def adding_score_variance(deferred: bool) -> Callable[..., None]:
-    """If `deferred`, the emission rows' products wait in `pending` until there are RANK of them."""
+    """If `deferred`, the emission rows' outer products wait in `pending` until there are RANK.
+
+    They are then the whole cost, so the `light` ones are sampled: one stands for those passed over
+    before it. A group's last entry counts the rows in its state, and so shows a product's weight.
+    """
 
     @kernel
     def add_score_variance(
@@ -66,6 +70,7 @@ def adding_score_variance(deferred: bool) -> Callable[..., None]:
         scores: Floats,  # (r, k, rows): of these rows, or only of those in doubt
         opening: Integers,  # (rows): 1 + the way in which a row starts afresh, or else 0
         negligible: Floats,  # (r): a state with a smaller posterior is skipped
+        light: float,
         every_row: bool,  # which rows `scores` has
         drift: Floats,  # (2, r + 1, width): for even and odd rows; D[j] is row j less row r
         listed: Array,  # (3, r + 1): the states of even and odd rows, and the live groups; counts
@@ -73,7 +78,8 @@ def adding_score_variance(deferred: bool) -> Callable[..., None]:
         backward: Floats,  # (r, r): P(earlier state | this state), by position in `listed`
         pending: Floats,  # (r, r, 2, RANK, size)
         counts: Integers,  # (r, r)
-        half: Floats,  # (width, width or more), added to
+        passed: Floats,  # (r, r): the weight passed over, in units of `light`
+        half: Floats,  # (width, width), added to
         diagonal: Floats,  # (width): half + half.T + this is the variance, less diag(moves)
     ) -> None:
         r, k = scores.shape[:2]
@@ -123,6 +129,8 @@ def adding_score_variance(deferred: bool) -> Callable[..., None]:
                 live[place], live[r] = j, max(live[r], place + 1)
                 for m in range(k):
                     work[b, r + 3 + m] = scores[j, m, column] if scored else 0.0
+                if deferred:
+                    work[b, size - 1] = scored
 
             for place in range(live[r]):
                 g = live[place]
@@ -147,20 +155,43 @@ def adding_score_variance(deferred: bool) -> Callable[..., None]:
                     for b in range(n):
                         j = listed[now, b]
                         gamma, fresh = smoothed[t, j], emission[b if j == g else r, w]
+                        base = centre - 0.5 * fresh
+                        for a in range(origins):
+                            i = listed[before, a]
+                            move = j * size + r - 1 + opens if opens else i * size + j
+                            C[move, at] += gamma * backward[a, b] * (U[before, i, at] - base)
+                            fresh = np.where(entry == move, fresh + backward[a, b], fresh)
                         partner = gamma * (U[now, j, at] - 0.5 * (fresh + mean))
                         if deferred:
                             waiting[j, g, 0, counts[j, g], w] = emission[b, w]
                             waiting[j, g, 1, counts[j, g], w] = partner
                         for m in range(r + 3, r + 3 + (0 if deferred else k)):
                             C[j * size + m, at] += work[b, m] * partner
-                        for a in range(origins):
-                            i = listed[before, a]
-                            move = j * size + r - 1 + opens if opens else i * size + j
-                            C[move, at] += gamma * backward[a, b] * (U[before, i, at] - centre)
                 for b in range(n if deferred and scored else 0):
                     j = listed[now, b]
+                    product, gamma = pending[j, g], smoothed[t, j]
+                    weight = abs(product[1, counts[j, g], size - 1]) + 0.05 * gamma * (1 - gamma)
+                    chance = 1.0 if weight >= light else weight / light
+                    passed[j, g] += chance
+                    if passed[j, g] < 0.5:
+                        continue
+                    passed[j, g] -= 1.0
+                    for w in range(W):
+                        waiting[j, g, 0, counts[j, g], w] *= 1 / chance
                     counts[j, g] = (counts[j, g] + 1) % RANK
                     if not counts[j, g]:
                         _add_products(pending[j, g], RANK, k, half, j, g)
 
     return add_score_variance
+
+
+@kernel
+def gather_symmetric(half: Floats, places: Integers, scale: Floats, out: Floats) -> None:
+    """Fill `out` with half + half.T at `places`, times `scale` on both sides."""
+    for a in range(len(out)):
+        for b in range(len(out)):
+            out[a, b] = half[places[a], places[b]] * scale[a] * scale[b]
+    for first in range(0, len(out), LANES):  # in strips, for the cache
+        for b in range(min(first + LANES, len(out))):
+            for a in range(max(first, b), min(first + LANES, len(out))):
+                out[a, b] = out[b, a] = out[a, b] + out[b, a]

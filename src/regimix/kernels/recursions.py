@@ -10,6 +10,7 @@ emits and then moves. Below, r is the number of states and the lane axis is left
     leaving     (tiles, r)          log p(later data | state after the block's last move)
 
 Each kernel is compiled for a space and a `fixed_r`: the number of states, or 0 to serve any.
+A `compact` one takes a single linear matrix without lanes, which fits the first-level cache.
 """
 
 from collections.abc import Callable
@@ -58,7 +59,7 @@ def rescale_to(space: Space, fixed_r: int) -> Callable[..., None]:
 
 
 @cache
-def forward_in(space: Space, fixed_r: int) -> Callable[..., None]:
+def forward_in(space: Space, fixed_r: int, compact: bool = False) -> Callable[..., None]:
     @portable("density", smallest="min", work="dropped")
     def forward(
         density: Floats,
@@ -73,7 +74,7 @@ def forward_in(space: Space, fixed_r: int) -> Callable[..., None]:
         smallest: Floats,  # in and out (1): the least positive probability met, if linear
         work: Floats,  # (2, r)
     ) -> None:
-        f, A = lanes(density, space), lanes(transition, space)
+        f, A = lanes(density, space), transition if compact else lanes(transition, space)
         predicted = lanes(local(work[0], fixed_r), space)
         joint = lanes(local(work[1], fixed_r), space)
         sums = lanes(local(work[1], _ABREAST), space)
@@ -121,8 +122,24 @@ def forward_in(space: Space, fixed_r: int) -> Callable[..., None]:
     return forward
 
 
+@shared
+def _add_moves(filtered: Floats, t: int, moving: Any, left: int, work: Floats, out: Floats) -> None:
+    """Add to the gradient for four steps at once, when the steps `left` are a multiple of four.
+
+    Rows 2 to 9 of `work` hold their filtered probabilities, and their messages from row 0.
+    """
+    held, r = lanes(work), len(filtered)
+    for i in range(r):
+        held[2 + left % 4, i] = np.where(moving, lanes(filtered)[i, t], 0.0)
+        held[6 + left % 4, i] = held[0, i]
+    for i in range(0 if left % 4 else r):
+        a, b, c, d = held[2, i], held[3, i], held[4, i], held[5, i]
+        for j in range(r):
+            lanes(out)[0, i, j] += a * held[6, j] + b * held[7, j] + c * held[8, j] + d * held[9, j]
+
+
 @cache
-def backward_in(space: Space, fixed_r: int) -> Callable[..., None]:
+def backward_in(space: Space, fixed_r: int, compact: bool = False) -> Callable[..., None]:
     @portable("density", gradient="sum", work="dropped")
     def backward(
         density: Floats,  # replaced by P(state | all data), as plain numbers
@@ -136,9 +153,9 @@ def backward_in(space: Space, fixed_r: int) -> Callable[..., None]:
         returning: Floats,  # out (tiles, r): the previous block's `leaving`
         gradient: Floats,  # added to, shaped as `transition`: d loglik / d transition
         with_gradient: bool,
-        work: Floats,  # (2, r)
+        work: Floats,  # (10, r)
     ) -> None:
-        f, A = lanes(density, space), lanes(transition, space)
+        f, A = lanes(density, space), transition if compact else lanes(transition, space)
         back, earlier = lanes(local(work[0], fixed_r), space), lanes(local(work[1], fixed_r), space)
         alpha, scale, slope = lanes(filtered, space), lanes(scales, space), lanes(gradient)
         beta, zero = lanes(local(work[1], _ABREAST), space), from_log(every_lane(-np.inf), space)
@@ -151,10 +168,15 @@ def backward_in(space: Space, fixed_r: int) -> Callable[..., None]:
             for j in range(r):
                 after[tile, j] *= reciprocal(total)
                 back[j] = from_log(np.log(after[tile, j]), space)
+            if compact:
+                for cell in range(8 * r):
+                    lanes(work)[2 + cell // r, cell % r] = zero
             for t in range(bounds[tile + 1] - 1, bounds[tile] - 1, -1):
                 step = t if len(transition) > 1 else 0
                 moving = lanes(moves)[tile] > t - bounds[tile]
-                for i in range(r if with_gradient else 0):
+                if compact and with_gradient:
+                    _add_moves(filtered, t, moving, t - bounds[tile], work, gradient)
+                for i in range(r if with_gradient and not compact else 0):
                     origin = np.where(moving, alpha[i, t], zero)
                     for j in range(r):
                         slope[step, i, j] += to_linear(origin * back[j])

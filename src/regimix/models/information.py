@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Integers
-from ..kernels.information import RANK, add_pending, adding_score_variance
+from ..kernels.information import RANK, add_pending, adding_score_variance, gather_symmetric
 from ..kernels.memory import scratch
 from ..kernels.vector_math import LANES
 from . import lane_variance
@@ -29,22 +29,25 @@ class ScoreVariance:
         seam = self.places[-3 * r : -2 * r]
         half, drift = self.half + later.half, later.drift.copy()
         half[seam], half[:, seam], drift[:, seam] = self.half[seam], self.half[:, seam], 0.0
-        if len(moved := np.flatnonzero(self.drift.any(axis=0))):
-            across = later.half[seam] + later.half[:, seam].T
+        if len(states := np.flatnonzero(self.drift.any(axis=1))):
+            across = later.half[seam[states]] + later.half[:, seam[states]].T
             across[:, seam] = 0.0
-            half[moved] += np.einsum("ja,jb->ab", self.drift[:, moved], across)
-        drift += np.einsum("ij,ja->ia", later.drift[:, seam], self.drift)
+            moved = np.flatnonzero(self.drift.any(axis=0))
+            half[moved] += np.einsum("ja,jb->ab", self.drift[states][:, moved], across)
+            drift += np.einsum("ij,ja->ia", later.drift[:, seam[states]], self.drift[states])
         return ScoreVariance(half, drift, self.places)
 
-    def matrix(self, entries: Integers) -> Floats:
-        half = self.half[np.ix_(self.places[entries], self.places[entries])]
-        return half + half.T
+    def matrix(self, entries: Integers, scale: Floats) -> Floats:
+        """Of those `entries`, each times its `scale`."""
+        out = np.empty((len(entries), len(entries)))
+        gather_symmetric(self.half, self.places[entries], scale, out)
+        return out
 
 
 def score_variance(sweep: Sweep, precision: float) -> ScoreVariance:
     """A row may skip a state whose posterior is below `precision` times its mean posterior."""
     r, k = sweep.batch.n_states, len(sweep.batch.family.entries)
-    cells = np.arange(r * -(-(r + 3 + k) // LANES) * LANES).reshape(r, -1)
+    cells = np.arange(r * -(-(r + 3 + k + (k >= _MANY_ENTRIES)) // LANES) * LANES).reshape(r, -1)
     parts = cells[:, :r], cells[:, r + 3 : r + 3 + k], cells[:, r : r + 3].T
     places = np.concatenate(parts, axis=None)
     if not lane_variance.suits(sweep, precision):
@@ -64,10 +67,11 @@ def _by_rows(sweep: Sweep, precision: float, cells: Integers) -> tuple[Floats, F
     drift, work = scratch("drift", 2, r + 1, width), scratch("emissions", r + 1, size)
     pending, counts = scratch("pending", r, r, 2, RANK * deferred, size), np.zeros((r, r), np.intp)
     drift[:] = work[:] = pending[:] = 0.0
-    listed = np.zeros((3, r + 1), np.intp)
-    carried = drift, listed, work, np.empty((r, r)), pending, counts, half, diagonal
+    listed, passed = np.zeros((3, r + 1), np.intp), np.zeros((r, r))
+    light = 2 * min(precision, 1e-3) ** 2 * rows.count  # no standard error then moves by 0.2%
+    carried = drift, listed, work, np.empty((r, r)), pending, counts, passed, half, diagonal
     for piece in rows.pieces(every_row):
-        adding_score_variance(deferred)(*piece, rows.negligible, every_row, *carried)
+        adding_score_variance(deferred)(*piece, rows.negligible, light, every_row, *carried)
     if deferred:
         add_pending(pending, counts, k, half)
     half.flat[:: width + 1] += diagonal / 2

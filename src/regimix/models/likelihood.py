@@ -3,7 +3,7 @@
 import copy
 import operator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -49,7 +49,7 @@ class Likelihood(SeriesLikelihood):
         curvature = layout.family.curvature_from(batch.emission, sums[len(totals) :])
 
         # First for every number that the passes read: the point's, then the restart distribution.
-        per_count, slope = self._chain_rule(point, stationary[0])
+        per_count, Z = self._chain_rule(point, stationary[0])
         emission = totals.emission[..., : self._k]
         score = np.concatenate([totals.transition, emission, totals.openings], axis=None)
         diagonal = score * per_count
@@ -59,23 +59,23 @@ class Likelihood(SeriesLikelihood):
         np.negative(curvature, out=np.einsum("jajb->jab", blocks))
         information = [complete]
         if isinstance(variance, ScoreVariance):
-            information.append(matrix := variance.matrix(self._counted))
-            matrix *= per_count
-            matrix *= per_count[:, None]
+            information.append(matrix := variance.matrix(self._counted, per_count))
             matrix.flat[:: len(matrix) + 1] += diagonal
 
         # Then for the point alone, since a stationary distribution depends on the transitions.
-        information = [self._fold(self._fold(matrix, slope).T, slope).T for matrix in information]
+        fold = partial(self._fold, stationary[0], Z)
+        information = [fold(fold(matrix).T).T for matrix in information]
         if (by_chain := self._stationary_score(totals)[0]).any():
-            Z = chain.fundamental(layout.split(point)[0], stationary[0])
-            bend = np.multiply.outer(slope.T, Z @ by_chain).reshape(r * r, r * r)
+            bend = np.multiply.outer(chain.slope(stationary[0], Z).T, Z @ by_chain).reshape(
+                r * r, -1
+            )
             information[0][layout.transitions, layout.transitions] -= bend + bend.T
         weight = self._weight(point[None], totals, stationary)[0]
         weight[layout.tables] = np.minimum(weight[layout.tables], coverage.ravel())
         return Evaluation(
             point,
             float(totals.loglik[0] + self._constant),
-            self._fold(score, slope),
+            fold(score),
             weight,
             information[0],
             information[1] if missing else None,
@@ -83,8 +83,8 @@ class Likelihood(SeriesLikelihood):
 
     def run_scores(self, point: Floats, axes: Floats, edges: Integers) -> Floats:
         layout, batch = self.layout, self.batch(point[None])
-        per_count, slope = self._chain_rule(point, batch.restart[0])
-        restarts = slope @ axes[layout.transitions]
+        per_count, Z = self._chain_rule(point, batch.restart[0])
+        restarts = chain.slope(batch.restart[0], Z) @ axes[layout.transitions]
         starts = restarts if layout.stationary else axes[layout.initials]
         along = per_count[:, None] * np.vstack([axes[: layout.tables.stop], starts, restarts])
         counted = self._counted
@@ -144,7 +144,10 @@ class Likelihood(SeriesLikelihood):
                 "that is not positive definite. Change them."
             )
         batch = self.batch(point[None])
-        if (point == 0).any() and self.passes.loglik(batch) == -np.inf:
+        closed = np.array([entry.is_closed for entry in self.layout.family.entries])
+        transition, tables, initial = self.layout.split(point)
+        has_zeros = not (transition.all() and tables[:, closed].all() and initial.all())
+        if has_zeros and self.passes.loglik(batch) == -np.inf:
             states.refuse_impossible(self.passes, batch)
 
     def starts(self, count: int, rng: np.random.Generator) -> Floats:
@@ -199,25 +202,25 @@ class Likelihood(SeriesLikelihood):
 
     def _chain_rule(self, point: Floats, stationary: Floats) -> tuple[Floats, Floats]:
         """What turns the complete-data score's counts into derivatives, for the point and then the
-        restart distribution; and the derivative of that with respect to the transitions."""
+        restart distribution; and the chain's fundamental matrix, by which that moves."""
         layout, r = self.layout, self.layout.n_states
         transition, tables, initial = layout.split(point)
         openings = [stationary if layout.stationary else initial, stationary]
         probability = np.concatenate([transition, np.ones_like(tables), openings], axis=None)
-        slope = np.zeros((r, r * r))
-        if layout.irreducible:
-            slope = chain.slope(stationary, chain.fundamental(transition, stationary))
-        return 1 / np.where(probability > 0, probability, np.inf), slope
+        Z = chain.fundamental(transition, stationary) if layout.irreducible else np.zeros((r, r))
+        return 1 / np.where(probability > 0, probability, np.inf), Z
 
-    def _fold(self, derivatives: Floats, slope: Floats) -> Floats:
+    def _fold(self, stationary: Floats, Z: Floats, derivatives: Floats) -> Floats:
         """The chain rule along the first axis, in place: hand on to the transitions the derivatives
         with respect to any stationary law."""
-        layout, by_law = self.layout, derivatives[-len(slope) :]
+        layout, r = self.layout, len(Z)
+        by_law, by_moves = derivatives[-r:], derivatives[layout.transitions].reshape(r, r, -1)
         if layout.stationary:
             by_law += derivatives[layout.initials]
             derivatives[layout.initials] = 0.0
-        derivatives[layout.transitions] += slope.T @ by_law
-        return derivatives[: -len(slope)]
+        pull = np.einsum("jk,ka->ja", Z, by_law.reshape(r, -1))  # BLAS would wake its threads
+        by_moves += np.multiply(stationary[:, None, None], pull, out=np.empty_like(by_moves))
+        return derivatives[:-r]
 
     def _scores(self, passes: Passes, points: Floats) -> tuple[Floats, Floats]:
         totals, stationary = self._batched_totals(passes, self._at_once, points)

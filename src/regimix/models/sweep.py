@@ -13,6 +13,8 @@ from ..kernels.memory import collect, fetched, scratch, scratch_beside, spread
 from ..kernels.vector_math import LANES
 from .tiles import CONTINUES, RESTARTS, STARTS, Tiles
 
+_MANY_STATES = 12  # a matrix in lanes then crowds the first-level cache
+
 
 class UnderflowError(Exception):
     """Scaled probabilities cannot hold this chunk; it has to be redone in log space."""
@@ -100,6 +102,10 @@ class Sweep:
         self.density = scratch_beside(self.values, "density", batch.n_states, tiles.n_steps, LANES)
         batch.family.add_log_density(batch.emission, self.values, self.density, True)
         self.transition = batch.transitions.matrices(self)
+        alone = batch.size == 1 and isinstance(batch.transitions, ConstantTransitions)
+        on_cpu = isinstance(self.values, np.ndarray)
+        self.compact = batch.n_states >= _MANY_STATES and space == "linear" and alone and on_cpu
+        self._matrices = self.transition[..., 0].copy() if self.compact else self.transition
         self.log_scale = np.empty_like(tiles.moves)
         recursions.rescale_to(space, self.fixed_r)(self.density, tiles.bounds, self.log_scale)
 
@@ -120,9 +126,9 @@ class Sweep:
         self.scales = scratch_beside(density, "scales", tiles.n_steps, LANES)
         self.exiting, self.scaled_loglik = np.empty_like(self.entering), np.empty_like(tiles.moves)
         smallest = np.ones((1, LANES))
-        recursions.forward_in(self.space, self.fixed_r)(
+        recursions.forward_in(self.space, self.fixed_r, self.compact)(
             self.density,
-            self.transition,
+            self._matrices,
             tiles.bounds,
             tiles.moves,
             self.entering,
@@ -143,9 +149,9 @@ class Sweep:
         self.returning = np.empty_like(self.entering)
         self.gradient = scratch("gradient", *self.transition.shape)
         self.gradient[:] = 0
-        recursions.backward_in(self.space, self.fixed_r)(
+        recursions.backward_in(self.space, self.fixed_r, self.compact)(
             self.density,
-            self.transition,
+            self._matrices,
             tiles.bounds,
             tiles.moves,
             self.filtered,
@@ -155,7 +161,7 @@ class Sweep:
             self.returning,
             self.gradient,
             with_gradient,
-            scratch("work", 2, self.batch.n_states, LANES),
+            scratch("work", 10, self.batch.n_states, LANES),
         )
         self.smoothed = self.density
 
