@@ -232,3 +232,12 @@ def changed(case, **attributes):
 def test_refusals_name_the_argument(call, message):
     with pytest.raises(ValueError, match=message):
         call(np.random.default_rng(0).normal(size=(20, 2)))
+
+
+def test_an_attribute_changed_in_place_counts_at_once():
+    model, X = ours.PoissonHMM(2), np.array([[0], [7], [1]])
+    model.startprob_, model.transmat_ = np.array([0.5, 0.5]), np.full((2, 2), 0.5)
+    model.lambdas_ = np.array([[1.0], [6.0]])
+    assert model.predict(X).tolist() == [0, 1, 0]
+    model.lambdas_[:] = [[6.0], [1.0]]
+    assert model.predict(X).tolist() == [1, 0, 1]

@@ -121,11 +121,14 @@ def fit(rng, folder, kind, n_rows, exposed=False):
         assert fit.converged
         assert fit.loglik >= truth.loglik(y, **sizes)
 
-    peers = {} if exposed else peers_for(kind, y, folder)
+    peers = {} if exposed or n_rows > LONG else peers_for(kind, y, folder)
     return Race(partial(rx.fit_hmm, y, family, 3, **sizes), peers, beats_the_truth)
 
 
-for n_rows in LONG, SHORT:  # a row goes before those of its function that came earlier
+# A row goes before those of its function that came earlier.
+for name in "zero-inflated gamma", "vonmises", "gamma", "categorical":
+    row(f"{name}, 10⁷ rows (80 MB)", kind=name, n_rows=10**7)(fit)
+for n_rows in LONG, SHORT:
     row(
         f"negbinomial with exposure, {n_rows:,} rows",
         kind="negbinomial",

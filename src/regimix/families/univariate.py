@@ -124,7 +124,7 @@ class Univariate(Family):
             if (beyond := y > size if cls.takes == "trials" else (y > 0) & (size == 0)).any():
                 reason = f"`{cls.takes}=` is only {size[beyond][0]:g} there. Correct one of them."
                 column.refuse(rows.start + int(beyond.argmax()), reason)
-            complete = complete and size.all() and not np.isnan(y).any()
+            complete &= bool(size.all() and not np.isnan(y).any())
         both = [column.values, sizes]
         return both if complete else [derived(_where_seen, x, *both) for x in both]
 
