@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, Floats, Integers
 from ..fitting import FitWarning, HMMFit, fit_hmm, options
-from ..models import HMM, chain
+from ..models import HMM, chain, states
 from ..parameters import checked, whole_number
 from .attributes import Attributes
 from .inputs import as_rows, as_seed, sequence_ids
@@ -17,11 +17,12 @@ from .inputs import as_rows, as_seed, sequence_ids
 
 class BaseHMM(Attributes):
     result_: HMMFit  # the last fit in full, with its standard errors
+    _mirror: tuple[HMM, HMM] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """As with hmmlearn, a pickle holds none of the data."""
         kept = {"result_": self.result_.without_data()} if hasattr(self, "result_") else {}
-        return vars(self) | kept | {"_kept": None}
+        return vars(self) | kept | {"_kept": None, "_mirror": None}
 
     def fit(self, X: Any, lengths: Any = None) -> Self:
         X = as_rows(X)
@@ -57,18 +58,22 @@ class BaseHMM(Attributes):
         return self.model_.smooth(X, sequences=sequence_ids(lengths, X))
 
     def predict(self, X: Any, lengths: Any = None) -> Integers:
-        return self._path(as_rows(X), lengths, self.algorithm)
+        return self.decode(X, lengths)[1]
 
     def decode(
         self, X: Any, lengths: Any = None, algorithm: str | None = None
     ) -> tuple[float, Integers]:
         """A path and its log density with X or, for "map", its expected number of right states."""
         X, algorithm = as_rows(X), algorithm or self.algorithm
+        options.choice(algorithm, "algorithm", ["viterbi", "map"])
         if algorithm == "map":
             smoothed = self.predict_proba(X, lengths)
             return float(smoothed.max(axis=1).sum()), smoothed.argmax(axis=1)
-        path = self._path(X, lengths, algorithm)
-        return _joint_log_density(self.model_, X, path, lengths), path
+        model = self._mirrored()  # of equally likely states we take the lower, hmmlearn the higher
+        passes = model._passes(X, {"sequences": sequence_ids(lengths, X)})
+        path, loglik = states.scored_path(passes, model._batch())
+        loglik += passes.series.constant(model.emission)
+        return float(loglik), np.subtract(model.n_states - 1, path, out=path)
 
     def sample(
         self, n_samples: int = 1, random_state: Any = None, currstate: int | None = None
@@ -91,31 +96,17 @@ class BaseHMM(Attributes):
     def get_stationary_distribution(self) -> Floats:
         return chain.stationary(checked(self.transmat_, "transmat_", "probability", 2))
 
-    def _path(self, X: Array, lengths: Any, algorithm: str) -> Integers:
-        options.choice(algorithm, "algorithm", ["viterbi", "map"])
-        if algorithm == "map":
-            return self.predict_proba(X, lengths).argmax(axis=1)
-        model = self.model_  # between equally likely states we take the lower, hmmlearn the higher
-        emission = model.emission.with_table(model.emission.table[::-1])
-        mirrored = HMM(emission, np.flip(model.transition), np.flip(model.initial))
-        return model.n_states - 1 - mirrored.decode(X, sequences=sequence_ids(lengths, X))
+    def _mirrored(self) -> HMM:
+        """The model with its states in reverse order."""
+        model = self.model_
+        if self._mirror is None or self._mirror[0] is not model:
+            emission = model.emission.with_table(model.emission.table[::-1])
+            self._mirror = model, HMM(emission, np.flip(model.transition), np.flip(model.initial))
+        return self._mirror[1]
 
     def _n_params(self) -> int:
         """As hmmlearn counts them: held values and zeros too."""
         return self.n_components**2 - 1 + self._n_emission_params(self.model_.emission)
-
-
-def _joint_log_density(model: HMM, X: Array, path: Integers, lengths: Any) -> float:
-    r = model.n_states
-    before = np.roll(path, 1)
-    before[0 if lengths is None else np.cumsum(lengths) - lengths] = r
-    moves = np.bincount(before * r + path, minlength=r * (r + 1)).reshape(r + 1, r)
-    chances = np.vstack([model.transition, model.initial])  # a sequence comes from "state" r
-    total = float(moves[moves > 0] @ np.log(chances[moves > 0]))
-    for j in np.flatnonzero(moves.any(axis=0)):
-        alone = HMM(model.emission.with_table(model.emission.table[[j]]), [[1.0]])
-        total += alone.loglik(X.compress(path == j, axis=0))
-    return total
 
 
 def _say(task: str, share: float) -> None:

@@ -26,4 +26,4 @@ def stays(series: Series, path: Integers) -> pd.DataFrame:
     }
     if series.ids is not None:
         table = {"sequence": series.ids[series.bounds.searchsorted(first, "right") - 1], **table}
-    return pd.DataFrame(table)
+    return pd.DataFrame(table, pd.RangeIndex(len(steps)), copy=False)
