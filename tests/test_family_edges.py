@@ -211,3 +211,12 @@ def test_mistakes_in_a_users_family_are_named():
     with pytest.raises(ValueError, match=r"is -1 in row 2, but .* no finite log density"):
         rx.fit_hmm([3, -1, 2], "own poisson", 1)
     assert Gumbel([0], scale=[1]) == Gumbel(0, 1)
+
+
+@pytest.mark.parametrize("n_levels", [2, 8, 9, 300])
+def test_few_labels_and_many_are_looked_up_alike(n_levels):
+    prob = np.random.default_rng(0).dirichlet(np.ones(n_levels), 1)
+    model = rx.HMM(rx.Categorical(prob), [[1]])
+    y = model.simulate(500)[0]
+    for given in y, np.append(y, np.nan):
+        assert_allclose(model.loglik(given), np.log(prob[0, y]).sum(), rtol=1e-12)

@@ -17,6 +17,7 @@ from ..parameters import Parameter, checked
 from .base import Family, as_label, require_columns
 from .laws import LabelLaw, Law
 
+_FEW = 8  # levels
 _AT_ONCE = 1 << 19  # rows: codes for all would be as large as the data
 
 
@@ -107,7 +108,8 @@ class Categorical(Family):
             return spread(np.log(tables)), spread(np.where(tables > 0, 1 / tables, 0.0))
 
     def add_log_density(self, prepared: Any, values: Floats, out: Floats, first: bool) -> None:
-        emissions.add_looked_up(prepared[0], values[0], out, first)
+        add = emissions.add_matched if len(self.levels) <= _FEW else emissions.add_looked_up
+        add(prepared[0], values[0], out, first)
 
     def totals(self, prepared: Any, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
         counts = np.zeros_like(prepared[1])

@@ -23,13 +23,14 @@ from .univariate import Univariate
 class ZeroInflated(Family):
     """A row is 0 with the chance `zero_mass`, and otherwise comes from `family`.
 
-    The first encoded column marks the zeros, and the rest are the inner family's. A continuous
-    one sees the zeros as missing.
+    The first encoded column is the data. A count family shares it. A continuous one sees the zeros
+    as missing, so its own columns follow.
     """
 
     prefix = "zero-inflated"
     inflates: ClassVar[type[Univariate]]  # set in the subclasses that `of` makes
     _inner: Univariate | Regression
+    _own: slice  # the inner family's encoded columns
 
     def __init__(self, family: Univariate | Regression, zero_mass: ArrayLike) -> None:
         self.of(type(family.base if isinstance(family, Regression) else family))
@@ -41,9 +42,10 @@ class ZeroInflated(Family):
             [*family.entries, Parameter("zero_mass", "unit")],
             name=f"{self.prefix} {family.name}",
             takes=family.takes,
-            n_encoded=family.n_encoded + 1,
+            n_encoded=family.n_encoded + (not family.discrete),
             n_extra=family.n_extra,
             _inner=family,
+            _own=slice(0 if family.discrete else 1, None),
         )
 
     def __repr__(self) -> str:
@@ -85,23 +87,23 @@ class ZeroInflated(Family):
         return {**self.family.arguments(), "zero_mass": self.zero_mass.tolist()}
 
     def encode(self, columns: list[Column]) -> list[Array]:
-        column, discrete = columns[0].numbers(), self._inner.discrete
-        inner = self._inner.encode([column if discrete else _without_zeros(column)])
-        y = inner[0] if discrete else column.values
-        return [derived(_marked, y), *inner]
+        if self._inner.discrete:
+            return self._inner.encode(columns)
+        column = columns[0].numbers()
+        return [column.values, *self._inner.encode([_without_zeros(column)])]
 
     def redraw(
         self, states: Integers, encoded: list[Array], rng: np.random.Generator
     ) -> list[Array]:
-        sizes = self._inner.sizes_in(encoded[1:])
+        sizes = self._inner.sizes_in(encoded[self._own])
         y = np.where(np.isnan(encoded[0]), np.nan, self._sample(states, rng, sizes))
         return self.encode([Column(None, y, sizes=sizes)])
 
     def data_terms(self, columns: Any) -> Floats:
-        return self._inner.data_terms(columns[1:])  # a count's are 0 at a zero
+        return self._inner.data_terms(columns[self._own])  # a count's are 0 at a zero
 
     def constant(self, columns: list[Array]) -> float:
-        return self._inner.constant(columns[1:])
+        return self._inner.constant(columns[self._own])
 
     def tidied(self, table: Floats) -> Floats:
         return np.column_stack([self._inner.tidied(table[:, :-1]), table[:, -1]])
@@ -117,9 +119,9 @@ class ZeroInflated(Family):
 
     def coverage(self, values: Floats, weights: Floats) -> Floats:
         """Zeros alone cannot tell the mass from a count whose mean is 0."""
-        others = np.einsum("jtl,tl->j", weights, values[0] == 0)
+        others = np.einsum("jtl,tl->j", weights, values[0] > 0)
         own = np.where(self._inner.discrete, others, np.inf)
-        return np.column_stack([self._inner.coverage(values[1:], weights), own])
+        return np.column_stack([self._inner.coverage(values[self._own], weights), own])
 
     def em_step(self, tables: Floats, means: Floats) -> Floats:
         k, mass = len(self._inner.entries), tables[..., -1:]
@@ -132,13 +134,13 @@ class ZeroInflated(Family):
 
     def add_log_density(self, prepared: Any, values: Floats, out: Floats, first: bool) -> None:
         inner = scratch("inflated", *out.shape)
-        self._inner.add_log_density(prepared[0], values[1:], inner, True)
+        self._inner.add_log_density(prepared[0], values[self._own], inner, True)
         zeros.add_mixed(prepared[1], values[0], inner, self._inner.discrete, out, first)
 
     def totals(self, prepared: Any, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
         share = scratch("inflated", *weights.shape)
         own, k = self._attribute(prepared, values, weights, share, share), len(self._inner.entries)
-        inner = np.array(self._inner.totals(prepared[0], values[1:], share))
+        inner = np.array(self._inner.totals(prepared[0], values[self._own], share))
         sums, mass = np.concatenate([inner[:, :, :k], own[:2, :, None], inner[:, :, k:]], axis=2)
         return sums, mass
 
@@ -147,7 +149,9 @@ class ZeroInflated(Family):
         share, score = scratch("inflated", 2, *out[:, -1].shape)
         score[:] = 1.0  # as the weights
         self._attribute(prepared, values, score, share, score)
-        np.multiply(self._inner.scores(prepared[0], values[1:]), share[:, None], out=out[:, :-1])
+        np.multiply(
+            self._inner.scores(prepared[0], values[self._own]), share[:, None], out=out[:, :-1]
+        )
         out[:, -1] = score
         return out
 
@@ -156,14 +160,14 @@ class ZeroInflated(Family):
         out, share = np.zeros((r, k, k)), scratch("inflated", *weights.shape)
         score = scratch("at_zero", *weights.shape) if discrete else share
         out[:, -1, -1] = -self._attribute(prepared, values, weights, share, score)[2].sum(axis=-1)
-        out[:, :-1, :-1] = self._inner.curvature(prepared[0], values[1:], share)
+        out[:, :-1, :-1] = self._inner.curvature(prepared[0], values[self._own], share)
         if discrete:  # a zero may then have either source, which ties the two together
             p, rows = prepared[1][..., :1], _rows_for_zeros(values)
             score *= 1 - p
             score += 1  # at a zero, this is now 1 / f(0)
             share *= score
-            share *= values[0] == 1
-            tie = share if len(values) > 2 else share.sum(axis=1, keepdims=True)
+            share *= values[0] == 0
+            tie = share if len(values) > 1 else share.sum(axis=1, keepdims=True)
             inner = self._inner.scores(prepared[0], rows)
             out[:, :-1, :-1] += p * np.einsum("jtl,jatl,jbtl->jab", tie, inner, inner)
             cross = np.einsum("jtl,jatl->ja", tie, inner) / np.maximum(1 - p[..., 0], 1e-100)
@@ -178,7 +182,7 @@ class ZeroInflated(Family):
         sums = np.empty((3, len(weights), LANES))
         if self._inner.discrete:
             rows = _rows_for_zeros(values)
-            density = share if len(values) > 2 else np.empty((len(weights), 1, LANES))
+            density = share if len(values) > 1 else np.empty((len(weights), 1, LANES))
             self._inner.add_log_density(prepared[0], rows, density, True)
             share[:] = density
         zeros.attribute(prepared[1], values[0], share, self._inner.discrete, weights, score, sums)
@@ -193,12 +197,8 @@ class ZeroInflated(Family):
 
 
 def _rows_for_zeros(values: Floats) -> Floats:
-    """The inner family's rows. Without sizes or covariates, one zero stands for all."""
-    return values[1:] if len(values) > 2 else np.zeros((1, 1, LANES))
-
-
-def _marked(y: Floats) -> Floats:
-    return (y == 0) + 0 * y
+    """Without sizes or covariates, one zero stands for all counts."""
+    return values if len(values) > 1 else np.zeros((1, 1, LANES))
 
 
 def _without_zeros(column: Column) -> Column:

@@ -88,6 +88,17 @@ def summing(formula: Formula, given: int, width: int, k: int, n_terms: int) -> C
 
 
 @portable("codes")
+def add_matched(table: Floats, codes: Floats, out: Floats, first: bool) -> None:
+    """As `add_looked_up`. Among few codes, trying each in all lanes is quicker."""
+    for j in range(len(table)):
+        for t in dealt(len(codes)):
+            code, term = lanes(codes)[t], every_lane(0.0)
+            for c in range(table.shape[1]):
+                term = np.where(code == c, lanes(table)[j, c], term)
+            lanes(out)[j, t] = term if first else term + lanes(out)[j, t]
+
+
+@portable("codes")
 def add_looked_up(table: Floats, codes: Floats, out: Floats, first: bool) -> None:
     """Add table[state, code] to `out`, for a family that is a table rather than a formula."""
     for j in range(len(table)):

@@ -1,6 +1,6 @@
 """Mix a mass p at zero into another family's log densities: f = p [y = 0] + (1 - p) g.
 
-Leaving out the lane axis, `zero` (steps,) is 1, 0 or NaN, `mass` is (r, 1) and `inner` (r, steps)
+Leaving out the lane axis, `values` is (steps,), `mass` is (r, 1) and `inner` (r, steps)
 is log g. If g is not `discrete`, it gives a zero no probability.
 """
 
@@ -16,34 +16,34 @@ _LEAST = 1e-100  # keeps the derivatives finite at a mass of exactly 0 or 1
 
 
 @shared
-def _is_new(zero: Any, log_g: Any, known: Any) -> Any:
+def _is_new(y: Any, log_g: Any, known: Any) -> Any:
     """Whether some lane's zero has another log g than its last. In rows of one size, none has."""
-    change = np.where(zero > 0, log_g - known, 0.0)
+    change = np.where(y == 0, log_g - known, 0.0)
     return any_lane(change * change > 0)
 
 
 @kernel
 def add_mixed(
-    mass: Floats, zero: Floats, inner: Floats, discrete: bool, out: Floats, first: bool
+    mass: Floats, values: Floats, inner: Floats, discrete: bool, out: Floats, first: bool
 ) -> None:
     """Add log f to `out`, or overwrite it if `first`."""
     for j in range(len(mass)):
         p = lanes(mass)[j, 0]
         at_zero, log_rest, known = np.log(p), np.log(1 - p), every_lane(1.0)
-        for t in range(len(zero)):
-            z, log_g = lanes(zero)[t], lanes(inner)[j, t]
-            if discrete and _is_new(z, log_g, known):
-                known = np.where(z > 0, log_g, known)
+        for t in range(len(values)):
+            y, log_g = lanes(values)[t], lanes(inner)[j, t]
+            if discrete and _is_new(y, log_g, known):
+                known = np.where(y == 0, log_g, known)
                 mixed = np.log(p + (1 - p) * from_log(known, "linear"))
                 at_zero = np.where(p > 0, mixed, known)  # without the mass, g may underflow
-            term = np.where(z == z, np.where(z > 0, at_zero, log_rest + log_g), 0.0)
+            term = np.where(y == y, np.where(y == 0, at_zero, log_rest + log_g), 0.0)
             lanes(out)[j, t] = term if first else term + lanes(out)[j, t]
 
 
 @kernel
 def attribute(
     mass: Floats,
-    zero: Floats,
+    values: Floats,
     inner: Floats,
     discrete: bool,
     weights: Floats,
@@ -57,16 +57,16 @@ def attribute(
     for j in range(len(mass)):
         p, known = lanes(mass)[j, 0], every_lane(1.0)
         g = total = seen = squares = every_lane(0.0)
-        for t in range(len(zero)):
-            z, weight = lanes(zero)[t], lanes(weights)[j, t]
-            if discrete and _is_new(z, lanes(inner)[j, t], known):
-                known = np.where(z > 0, lanes(inner)[j, t], known)
+        for t in range(len(values)):
+            y, weight = lanes(values)[t], lanes(weights)[j, t]
+            if discrete and _is_new(y, lanes(inner)[j, t], known):
+                known = np.where(y == 0, lanes(inner)[j, t], known)
                 g = from_log(known, "linear")
-            inverse = 1 / np.maximum(np.where(z > 0, p + (1 - p) * g, 1 - p), _LEAST)
-            slope = np.where(z == z, np.where(z > 0, 1 - g, -1.0) * inverse, 0.0)
+            inverse = 1 / np.maximum(np.where(y == 0, p + (1 - p) * g, 1 - p), _LEAST)
+            slope = np.where(y == y, np.where(y == 0, 1 - g, -1.0) * inverse, 0.0)
             lanes(score)[j, t] = slope
-            lanes(inner)[j, t] = np.where(z > 0, (1 - p) * g * inverse, 1.0) * weight
+            lanes(inner)[j, t] = np.where(y == 0, (1 - p) * g * inverse, 1.0) * weight
             total += weight * slope
             squares += weight * slope * slope
-            seen += np.where(z == z, weight, 0.0)
+            seen += np.where(y == y, weight, 0.0)
         lanes(sums)[0, j], lanes(sums)[1, j], lanes(sums)[2, j] = total, seen, squares
