@@ -37,6 +37,7 @@ def maximise(
     max_steps: int,
     guide: Evaluation | None = None,
     precision: float = FINE,
+    tolerance: float | None = None,  # the gain that is not worth another step
 ) -> Summit:
     """Climb from `start`, never downhill.
 
@@ -44,7 +45,7 @@ def maximise(
     out only when progress is slow, and at the end to check the maximum. With a guide or a rough
     first `precision`, it is only as precise as the maximum's sharpness requires.
     """
-    tolerance = min(1e-10 * objective.n_rows, 1e-4)
+    tolerance = tolerance or min(1e-10 * objective.n_rows, 1e-4)
     thrifty = guide is not None
     rough = thrifty or precision > FINE
     here = objective.evaluate(start, missing=not thrifty, precision=precision)

@@ -1,7 +1,8 @@
 """Fit a long series in few passes: search on a small sample, and refine on ever larger ones."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,8 @@ _GROWTH = 16
 _N_RIVALS = 3
 _SEARCH_ROWS = 200_000  # rows x rounds that a search may spend without finding anything better
 _FEW_STEPS = 10  # on many rows, look for a better hill before creeping along a flat ridge
-_SAME_TOP = 1e-3
+_RARE = 5.0  # expected events
+_SAME_TOP = 0.01
 _NEW_STATE = 20.0  # a larger gain in log-likelihood is more than noise
 
 
@@ -101,6 +103,8 @@ class Stages:
         """Carry a sample's maxima to more data, and search again if a sample has misled."""
         assert smaller.best is not None
         search = self._search(objective)
+        if objective is not self.objective and search.finish is maximise:
+            search.finish = partial(maximise, precision=1e-3, tolerance=5e-4)  # it only guides
         carried = self._carry(smaller, search)
         # By chance alone, a sample's maximum lies about this far below the larger one, for each.
         per_parameter = objective.n_rows / smaller.objective.n_rows / 2
@@ -149,10 +153,23 @@ class Stages:
         """Offer `target` the best of `source`, and its rivals. Returns where the best one led."""
         assert source.best is not None
         top = source.best.evaluation
-        carried = target.polish(self._lifted(top.point, source.objective), guide=top)
+        start = self._lifted(top.point[None], source.objective)
+        if self._needs_em(top, target.objective):
+            carried = target.polish(climb(target.objective, self.constraints, start, 4).points[0])
+            rise = carried.evaluation.loglik - target.objective.scores(start)[0][0]
+            carried = replace(carried, rise=rise)
+        else:
+            carried = target.polish(start[0], guide=top)
         if len(rivals := self._rivals(source, target.objective, carried)):
             target.challenge(rivals)
         return carried
+
+    def _needs_em(self, top: Evaluation, larger: Searchable) -> bool:
+        """A probability that a sample hardly saw is off by a factor, and so is its information.
+        That misleads Newton's method, but not EM."""
+        is_free = self.constraints.probability & ~self.constraints.fixed
+        is_cheap = self.plan.finish is maximise and larger.n_rows <= 3 * self._wide
+        return is_cheap and bool((is_free & (top.point * top.weight < _RARE)).any())
 
     def _rivals(self, source: Search, larger: Searchable, carried: Summit) -> Floats:
         """Points on other hills of a sample that may yet prove higher."""
