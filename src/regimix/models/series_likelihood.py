@@ -21,6 +21,7 @@ from .sweep import Batch, Sweep
 
 _EM_BLOCK = 1024  # EM only searches, so it splits long sequences rather than pay for seams
 _LANE_CELLS = 1 << 17  # rows x states: a longer series fills the lanes alone, a model at a time
+_FEW_PASSES = 1 << 18  # rows: a larger sample sees too few to be worth the memory of its tiles
 _EXPECTED_ROWS = 1 << 20
 _MOST_SIMULATED = 1 << 22  # values
 
@@ -93,7 +94,8 @@ class SeriesLikelihood(Searchable):
     def sample(self, n_rows: int, rng: np.random.Generator, misfits: Floats | None = None) -> Self:
         batch = None if misfits is None else self.batch(misfits[None])
         series = sampling.sample(self.passes, n_rows, rng, batch)
-        return replace(self, passes=Passes(series, self.passes.block, self.passes.engine, True))
+        reuse = n_rows < _FEW_PASSES
+        return replace(self, passes=Passes(series, self.passes.block, self.passes.engine, reuse))
 
     def shortened(self, rng: np.random.Generator) -> Self:
         """On long excerpts, if the series is too long to simulate the like of."""

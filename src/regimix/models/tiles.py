@@ -94,7 +94,7 @@ class Tiles:
             lengths = np.full(len(starts), width_before)
             lengths[len(before) :] = np.minimum(self.remaining[followed], width_before)
             zeros = np.zeros_like(starts)
-            self._windows[width, after] = Tiles(
+            self._windows[width, after] = _Windows(
                 self.columns, starts, lengths, zeros, zeros, keep=self.keep, drivers=self._drivers
             )
         return self._windows[width, after]
@@ -115,4 +115,16 @@ class Tiles:
             if rows.ndim > 1:
                 own = starts + np.arange(LANES) % len(rows) * rows.shape[1]
             transpose.to_tiles(rows.ravel(), own, lengths, bounds, out[c])
+        return out
+
+
+class _Windows(Tiles):
+    """Few rows, far apart. They are picked out, lest all those between be converted too."""
+
+    def _gather(self, columns: Sequence[Array], out: Floats) -> Floats:
+        first = self.lengths.cumsum() - self.lengths
+        rows = np.arange(first[-1] + self.lengths[-1]) + (self.starts - first).repeat(self.lengths)
+        for c, column in enumerate(columns):
+            picked = readable(column[..., rows].ravel())
+            transpose.to_tiles(picked, first[self._block], *self.geometry[1:], out[c])
         return out
