@@ -1,6 +1,7 @@
 """Fits with formulas, against plain recursions, SciPy's densities and published fits."""
 
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,9 @@ import pytest
 import references
 
 import regimix as rx
+from regimix.engines import Threads
+from regimix.models.logits import LogitLikelihood
+from regimix.models.passes import Passes
 
 MOVES = {"transition": "~ x"}
 BOTH = MOVES | {"mean": "~ z"}
@@ -288,3 +292,19 @@ def test_published_fits(name):
     found = rx.fit_hmm(frame, family, 2, sequences=frame.get(case["sequence"]), **options)
     assert found.loglik == pytest.approx(case["loglik"], abs=1e-4)
     assert found.se.filter(like=like).to_numpy() == pytest.approx(np.ravel(se, "F"), rel=2e-3)
+
+
+@pytest.mark.parametrize("states", [3, 4])
+def test_the_score_counts_each_sequences_stationary_start(states):
+    frame, rng = plain.simulated("normal", 120, seed=3, lengths=3), np.random.default_rng(0)
+    with warnings.catch_warnings(action="ignore"):
+        found = fit(frame, MOVES, states=states, sequences=frame.id, max_iter=1)
+    likelihood = LogitLikelihood(found.model.layout, Passes(found.data, None, Threads(1)))
+    point = rng.uniform(0.5, 2, len(found.model.point))
+    steps = 1e-6 * np.eye(len(point))
+    slopes = (likelihood.scores(point + steps)[0] - likelihood.scores(point - steps)[0]) / 2e-6
+    assert likelihood.scores(point[None])[1][0] == pytest.approx(slopes, abs=1e-6)
+    model = found.model.with_point(point)
+    params = dict(zip(found.params.index, point, strict=True))
+    expected = plain.forward(params, frame, "normal", r=states)[0].sum()
+    assert model.loglik(frame.y, data=frame, sequences=frame.id) == pytest.approx(expected)

@@ -36,8 +36,9 @@ def simulated(rng, n, kind):
     x, z, noise = rng.standard_normal((3, n))
     slopes = rng.uniform(0.5, 1.2, 2) * [1, -1] * ("transition" in FORMULAS[kind])
     leaving = expit(rng.uniform(-3, -1.5, 2) + np.outer(x, slopes))
-    means = [0, rng.uniform(2.5, 3.5)] + np.outer(z, rng.uniform(-1, 1, 2)) * (kind != "moves")
-    means, memory = (means[:1].repeat(n, 0), rng.uniform(0.2, 0.7)) if kind == "lag" else (means, 0)
+    effects = rng.uniform(-1, 1, 2) * (kind in ("mean", "both"))
+    means = np.outer(z, effects) + np.array([0, rng.uniform(2.5, 3.5)])
+    memory = rng.uniform(0.2, 0.7) * (kind == "lag")
     switches, values = rng.random((n, 1)) < leaving, means + noise[:, None]
     y, states, state = [0.0], [], 0
     for switch, value in zip(switches.tolist(), values.tolist(), strict=True):
@@ -64,11 +65,11 @@ def markov_regression(rows, kind):
 @row("Fit with `transition ~ x`, 200 rows", kind="moves", n=200)
 @row("Fit with `transition ~ x`, 5,000 rows", kind="moves", n=5000)
 @row("Fit with `mean ~ z`, 100 rows", kind="mean", n=100)
-@row("Fit with `mean ~ z`, 30,000 rows", kind="mean", n=30_000)
+@row("Fit with `mean ~ z`, 10,000 rows", kind="mean", n=10_000)
 @row("Fit with `mean ~ lag(y)`, 200 rows", kind="lag", n=200)
 @row("Fit with `mean ~ lag(y)`, 5,000 rows", kind="lag", n=5000)
 @row("Fit with `mean ~ lag(y)`, 10⁶ rows", kind="lag", n=10**6)
-@row("Fit with both formulas, 30,000 rows", kind="both", n=30_000)
+@row("Fit with both formulas, 10,000 rows", kind="both", n=10_000)
 @row("Fit with both formulas, 10⁶ rows", kind="both", n=10**6)
 def fitting(rng, folder, kind, n):
     """Each peer climbs from one start. At 10⁶ rows they take minutes."""
@@ -132,7 +133,7 @@ def without_peers(rng, folder, kind, method, n):
 
 
 @row("`regimix hmm --formula`, 200 rows", n=200)
-@row("`regimix hmm --formula`, 20,000 rows", n=20_000)
+@row("`regimix hmm --formula`, 10,000 rows", n=10_000)
 def through_the_command(rng, folder, n):
     simulated(rng, n, "mean").to_csv(path := folder / "rows.csv", index=False)
     options = "--column", "y", "--family", "normal", "--states", 2, "--formula", "mean ~ z"

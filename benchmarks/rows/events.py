@@ -12,7 +12,7 @@ import regimix as rx
 
 # One climb from a start that the gaps' quantiles suggest. That is the package's EM, which gives no
 # standard errors. EM has no start that is stationary in time, so for that it is `nlm` on the
-# package's likelihood, with a Hessian.
+# package's likelihood, with a Hessian. A run that breaks down counts as finished.
 FIT = """
 tau <- if (endsWith(given[1], "csv")) scan(given[1], skip = 1) else readBin(given[1], 0, 1e7)
 r <- as.integer(given[2])
@@ -23,9 +23,10 @@ mapped <- function(model, logs) {
   p <- exp(logs)
   mmpp(tau, matrix(c(-p[1], p[2], p[1], -p[2]), 2), p[2:1] / sum(p[1:2]), p[3:4])
 }
-work <- function() suppressWarnings(
+logs <- log(c(Q[1, 2], Q[2, 1], rate))
+work <- function() try(
   if (given[3] != "stationary") BaumWelch(start, bwcontrol(prt = FALSE, posdiff = FALSE))
-  else nlm(neglogLik, log(c(Q[1, 2], Q[2, 1], rate)), object = start, pmap = mapped, hessian = TRUE)
+  else nlm(neglogLik, logs, object = start, pmap = mapped, hessian = TRUE, stepmax = 3)
 )
 """
 KNOWN = """
@@ -36,8 +37,8 @@ work <- function() %s
 """
 CALLS = {
     "loglik": "logLik(model)",
-    "smooth": "with(forwardback.mmpp(tau, model$Q, model$delta, model$lambda),"
-    " exp(logalpha + logbeta - LL))",
+    "smooth": "with(forwardback.mmpp(diff(tau), model$Q, model$delta, model$lambda),"
+    " exp(logalpha + logbeta))",
     "simulate": "simulate(model, length(tau))",
 }
 
@@ -105,6 +106,6 @@ def using(rng, folder, method, n):
 @row("`regimix mmpp`, 300,000 events", n=300_000)
 def through_the_command(rng, folder, n):
     pd.DataFrame({"time": events(rng, folder, n)[1]}).to_csv(path := folder / "t.csv", index=False)
-    peers = rscript.process("HiddenMarkov", FIT + "work()$minimum", path, 2, "stationary")
+    peers = rscript.process("HiddenMarkov", FIT + "found <- work()", path, 2, "stationary")
     ours = command("mmpp", path, "--states", 2)
     return Race(ours, peers, lambda text: text.index("rate[1]"))

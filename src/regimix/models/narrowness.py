@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..covariates import Coefficient
-from ..covariates.design import INTERCEPT
+from ..covariates.syntax import INTERCEPT
 from ..families import Family
 
 _FEW_ROWS = 10  # for each column: so few rows can lie close together by chance

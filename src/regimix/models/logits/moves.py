@@ -42,7 +42,7 @@ class Moves:
 
     @cached_property
     def floor(self) -> Floats:
-        return _RAREST * self.allowed
+        return np.where(self.allowed, _RAREST, 0.0)
 
     def parameters(self) -> list[Parameter]:
         return [
