@@ -69,7 +69,7 @@ def markov_regression(rows, kind):
 @row("Fit with `mean ~ lag(y)`, 200 rows", kind="lag", n=200)
 @row("Fit with `mean ~ lag(y)`, 5,000 rows", kind="lag", n=5000)
 @row("Fit with `mean ~ lag(y)`, 10⁶ rows", kind="lag", n=10**6)
-@row("Fit with both formulas, 10,000 rows", kind="both", n=10_000)
+@row("Fit with both formulas, 2,000 rows", kind="both", n=2000)
 @row("Fit with both formulas, 10⁶ rows", kind="both", n=10**6)
 def fitting(rng, folder, kind, n):
     """Each peer climbs from one start. At 10⁶ rows they take minutes."""
