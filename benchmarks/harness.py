@@ -1,9 +1,7 @@
 """Time one operation beside its peers, and measure its memory."""
 
-import os
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 import tracemalloc
@@ -16,6 +14,11 @@ import numpy as np
 from regimix.kernels import memory
 
 _BUDGET = 1.0  # seconds of repeats for each contestant, after its first run
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print("", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 ROWS = []
 
 
@@ -57,17 +60,18 @@ class Command:
     """A whole process."""
 
     arguments: list
-    peak: int = 0  # resident bytes
 
-    def __call__(self):
-        with tempfile.TemporaryFile() as output:
-            child = subprocess.Popen([*map(str, self.arguments)], stdout=output, stderr=output)
-            _, status, usage = os.wait4(child.pid, 0)
-            child.returncode, self.peak = status, usage.ru_maxrss * 1024
-            output.seek(0)
-            text = output.read().decode()
-        assert not status, text
-        return text
+    def __call__(self, *launcher):
+        arguments = [*launcher, *map(str, self.arguments)]
+        done = subprocess.run(
+            arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        assert not done.returncode, done.stdout
+        return done.stdout
+
+    def peak(self):
+        """Resident bytes. A child's count starts from its parent's, so a small one starts it."""
+        return 1024 * int(self(sys.executable, "-c", _LAUNCHER).split()[-1])
 
 
 def command(*arguments):
@@ -103,7 +107,7 @@ def _seconds(call):
 def _peak(call):
     """A process's resident memory; or what a call allocates through Python, scratch included."""
     if isinstance(call, Command):
-        return call.peak
+        return call.peak()
     memory._buffers = threading.local()
     tracemalloc.start()
     call()

@@ -67,9 +67,9 @@ class Cold(Command):
 
     folder: Path = Path()
 
-    def __call__(self):
+    def __call__(self, *launcher):
         self.arguments[1] = f"NUMBA_CACHE_DIR={self.folder / os.urandom(8).hex()}"
-        return super().__call__()
+        return super().__call__(*launcher)
 
 
 def shows(text):

@@ -58,9 +58,9 @@ def csv(rng, folder, kind, n=10**6, na_rep="", quoting=0, **form):
     return reading(path, frame, {"pandas": partial(pd.read_csv, path, parse_dates=dates, **form)})
 
 
-# These take the file on trust. With no bar, they show what the checks cost.
-@row("CSV, 10⁶ floats, beside readers with no checks", bar=0, kind="floats")
-@row("CSV, 10⁶ ids and floats, beside readers with no checks", bar=0, kind="gaps")
+# These take the file on trust. They show what the checks cost.
+@row("CSV, 10⁶ floats, beside readers with no checks", kind="floats")
+@row("CSV, 10⁶ ids and floats, beside readers with no checks", kind="gaps")
 def unchecked(rng, folder, kind):
     frame, path = table(rng, kind, 10**6), folder / "table.csv"
     write_csv(frame, path)
@@ -82,7 +82,7 @@ def other_formats(rng, folder, suffix, n):
 
 @row("Write CSV, 100 rows", n=100)
 @row("Write CSV, 2 × 10⁵ ids, floats and probabilities", n=2 * 10**5)
-@row("The same, beside Polars", bar=0, n=2 * 10**5, polars=True)
+@row("The same, beside Polars", n=2 * 10**5, polars=True)
 def writing(rng, folder, n, polars=False):
     """Only ours waits until the disk has the file, and then puts it in place in one step."""
     frame, path = table(rng, "gaps", n), folder / "ours.csv"
