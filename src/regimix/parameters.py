@@ -1,6 +1,7 @@
 """What the layers tell each other about a parameter."""
 
 import math
+import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -74,7 +75,14 @@ def checked(values: Any, kind: str, support: Support, ndim: int) -> Floats:
     return array
 
 
+def checked_level(level: float) -> float:
+    if not 0 < level < 1:
+        raise ValueError(f"level is {level}, but it must lie between 0 and 1, such as 0.95.")
+    return level
+
+
 def whole_number(value: Any, name: str) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
-        raise ValueError(f"{name} must be a whole number from 1 up, not {value!r}.")
+        shown = f"a {type(value).__name__}" if getattr(value, "ndim", 0) else reprlib.repr(value)
+        raise ValueError(f"{name} must be a whole number from 1 up, such as 2, not {shown}.")
     return int(value)

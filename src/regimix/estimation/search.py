@@ -8,11 +8,11 @@ import numpy as np
 from ..arrays import Floats
 from ..constraints import Constraints
 from ..objective import Evaluation, Searchable
-from .em import Runs, climb
+from .em import NEAR, Runs, climb
 from .newton import Summit, maximise
 
 _ROUND = 16  # runs at a time: one for each lane
-_EM_STEPS = 60
+_EM_STEPS, _SCOUTING_STEPS = 60, 8
 _SAME = 0.02  # runs this close in log-likelihood count as one
 _CLOSE = 1.0  # a run that ends this far below the best may yet beat it
 _LEAP = 100.0  # after such a gain more are likely, and polishing can wait
@@ -33,13 +33,19 @@ class Search:
 
     def explore(self, rng: np.random.Generator, most_failures: int) -> None:
         """Go on until several rounds in a row find nothing better; fewer if the answer is clear."""
-        failures, fewest = 0, int(self.constraints.n_free**0.5 / 5)  # more states, more moves
-        while self.best is None or failures < max(min(self._patience(), most_failures), fewest):
-            count = _ROUND - (self.best is not None)
-            if self.best is not None and (failures % 2 == 0 or failures < fewest):
-                starts = self.objective.neighbours(self.best.evaluation.point, count, rng)
+        failures, for_size = 0, int(self.constraints.n_free**0.5 / 5)  # more states, more moves
+        if self.best is None:
+            starts = self.objective.starts(_ROUND, rng)
+            self._follow(self._scout(starts, rng) if for_size else self._climb(None, starts), rng)
+        while True:
+            assert self.best is not None
+            fewest = for_size if np.count_nonzero(self._gaps() < 0.1) < 0.75 * _ROUND else 0
+            if failures >= max(min(self._patience(), most_failures), fewest):
+                return
+            if failures % 2 == 0 or failures < fewest:
+                starts = self.objective.neighbours(self.best.evaluation.point, _ROUND - 1, rng)
             else:
-                starts = self.objective.starts(count, rng)
+                starts = self.objective.starts(_ROUND - 1, rng)
             failures = 0 if self.challenge(starts, rng) else failures + 1
 
     def challenge(self, starts: Floats, rng: np.random.Generator | None = None) -> bool:
@@ -48,19 +54,9 @@ class Search:
         With `rng`, a run that leaps ahead is followed to its neighbours before it is polished.
         """
         before = self.best
-        runs = self._climb(before.evaluation.point if before else None, starts)
-        standard = runs.merit[0] if before else np.sort(runs.regular_merit)[-2:][0]
-        if before is not None:
-            self._polished.append(standard)
-        while rng and (lead := runs.regular_merit.max()) > standard + _LEAP:
-            self._record(runs)
-            leader = runs.points[runs.regular_merit.argmax()]
-            runs = self._climb(leader, self.objective.neighbours(leader, _ROUND - 1, rng))
-            standard = max(lead, runs.regular_merit[0])
-        self._polish_leaders(runs, standard if before and before.stop == "maximum" else -np.inf)
-        self._record(runs)
-        best = self.best or self.polish(runs.points[runs.merit.argmax()])
-        return before is None or self._rank(best) > self._rank(before, _SAME)
+        self._follow(self._climb(before.evaluation.point if before else None, starts), rng)
+        assert self.best is not None
+        return before is None or self._rank(self.best) > self._rank(before, _SAME)
 
     def polish(self, start: Floats, guide: Evaluation | None = None) -> Summit:
         summit = self.finish(self.objective, self.constraints, start, self.max_steps, guide)
@@ -83,10 +79,51 @@ class Search:
         assert self.best is not None
         return self._highest_collapse > self.best.evaluation.loglik + _TIED_ROWS
 
-    def _climb(self, incumbent: Floats | None, starts: Floats) -> Runs:
+    def _climb(self, incumbent: Floats | None, starts: Floats, n_steps: int = _EM_STEPS) -> Runs:
         """The incumbent runs first, to set the bar on EM's own scale."""
         starts = starts if incumbent is None else np.vstack([incumbent, starts])
-        return climb(self.objective, self.constraints, starts, min(_EM_STEPS, self.max_steps))
+        gaps = self._gaps()
+        hasty = (not self.best or self.best.is_sharp) and not ((gaps > 0.1) & (gaps < NEAR)).any()
+        n_steps = min(n_steps, self.max_steps)
+        return climb(self.objective, self.constraints, starts, n_steps, hasty=hasty)
+
+    def _around(self, runs: Runs, rng: np.random.Generator, n_steps: int = _EM_STEPS) -> Runs:
+        leader = runs.points[runs.regular_merit.argmax()]
+        return self._climb(leader, self.objective.neighbours(leader, _ROUND - 1, rng), n_steps)
+
+    def _scout(self, starts: Floats, rng: np.random.Generator) -> Runs:
+        """Among many states, a run that is slow to arrive has often wasted one. Moving that state
+        is quicker than creeping to the top."""
+        runs = self._climb(None, starts, _SCOUTING_STEPS)
+        while not runs.cut_short.any():
+            moved = self._around(runs, rng, _SCOUTING_STEPS)
+            if moved.regular_merit.max() < runs.regular_merit.max() + _LEAP / 5:
+                return moved if moved.cut_short.any() else self._climb(None, runs.points)
+            self._record(runs)
+            runs = moved
+        return runs
+
+    def _follow(self, climbed: Runs, rng: np.random.Generator | None) -> None:
+        """Take a round's most promising runs to the top."""
+        before, runs = self.best, climbed.conceded()
+        standard = runs.merit[0] if before else np.sort(runs.regular_merit)[-2:][0]
+        if before is not None:
+            self._polished.append(standard)
+            # The runs that led to the incumbent may have stopped short of it, and are no rivals.
+            short = max((merit for merit, _ in self._ends), default=standard)
+            self._ends = [(max(m, standard) if m == short else m, x) for m, x in self._ends]
+        while rng and (lead := runs.regular_merit.max()) > standard + _LEAP:
+            self._record(runs)
+            climbed = self._around(runs, rng)
+            runs = climbed.conceded()
+            standard = max(lead, runs.regular_merit[0])
+        self._polish_leaders(runs, standard if before and before.stop == "maximum" else -np.inf)
+        best = self.best or self.polish(runs.points[runs.merit.argmax()])
+        if runs.cut_short.any() and not best.is_sharp:  # there was no cause for haste
+            self._record(Runs(*(part[~runs.cut_short] for part in runs)))
+            self.challenge(climbed.points[runs.cut_short][1 - _ROUND :])
+        else:
+            self._record(runs)
 
     def _polish_leaders(self, runs: Runs, bar: float) -> None:
         """Take up to three runs to the top, if they are new and end close to `bar` or above it."""
@@ -105,15 +142,20 @@ class Search:
 
     def _patience(self) -> int:
         """How many fruitless rounds to allow: most where few runs agree and others end close."""
-        merits = np.array([merit for merit, _ in self._ends])
-        gaps = merits.max(initial=-np.inf) - merits
+        gaps = self._gaps()
         n_agreeing = np.count_nonzero(gaps < 0.1)
         contested = ((gaps > 0.1) & (gaps < 10)).any()
         if self.best is not None and self.best.is_sharp and not contested:
             all_used = self.best.evaluation.weight[~self.constraints.fixed].min(initial=1) > 0.5
-            return 0 if all_used and n_agreeing >= _ROUND - 1 else 1
+            unopposed = n_agreeing >= min(max(_ROUND / 2, 0.85 * len(gaps)), _ROUND - 1)
+            return 0 if all_used and unopposed else 1
         agreed = n_agreeing >= len(gaps) / 2
         return 20 if contested and not agreed and self._n_stuck < 3 else 3
+
+    def _gaps(self) -> Floats:
+        """How far each run has ended below the best."""
+        merits = np.array([merit for merit, _ in self._ends])
+        return merits.max(initial=-np.inf) - merits
 
     def _record(self, runs: Runs) -> None:
         regular = ~runs.collapsed & np.isfinite(runs.merit)

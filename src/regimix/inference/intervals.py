@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Flags, Floats
+from ..parameters import checked_level
 from .chart import Chart
 from .profile import Profile
 from .quantities import Quantities
@@ -91,8 +92,7 @@ def _looseness(quantities: Quantities) -> Floats:
 
 
 def quantile(level: float, df: Floats) -> Floats:
-    if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    checked_level(level)
     if np.isinf(df).all():
         return np.full(len(df), NormalDist().inv_cdf((1 + level) / 2))
     from scipy.special import stdtrit

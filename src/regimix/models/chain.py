@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..arrays import Array, Flags, Floats, Integers
+from ..kernels.stationary import eliminate, group_inverse
 from ..kernels.walk import follow
 
 RARE = 1e-3  # a fitted move that is less likely says little about the shape of the chain
@@ -90,24 +91,18 @@ def irreducible_stationary(transitions: Floats) -> Floats:
 
     It never subtracts, so it stays accurate for a chain that hardly ever switches.
     """
-    A, r = transitions.copy(), transitions.shape[-1]
-    for n in range(r - 1, 0, -1):
-        A[..., :n, n] /= A[..., n, :n].sum(axis=-1, keepdims=True)
-        A[..., :n, :n] += A[..., :n, n, None] * A[..., None, n, :n]
-    weights = np.ones(A.shape[:-1], A.dtype)
-    for n in range(1, r):
-        weights[..., n] = (weights[..., :n] * A[..., :n, n]).sum(axis=-1)  # complex numbers too
-    return weights / weights.sum(axis=-1, keepdims=True)
+    laws = np.empty(transitions.shape[:-1], transitions.dtype)  # complex numbers too
+    r = laws.shape[-1]
+    eliminate(transitions.copy().reshape(-1, r, r), laws.reshape(-1, r))
+    return laws
 
 
 def fundamental(transitions: Floats, stationary: Floats) -> Floats:
     """Z, with which a change dA that keeps the rows' sums moves π by π dA Z."""
-    identity = np.eye(transitions.shape[-1])
-    switches = transitions * (1 - identity)
-    leaving = switches.sum(axis=-1, keepdims=True)  # 1 - A[i, i], without the cancellation
-    scale = leaving.max(axis=-2, keepdims=True) + (len(identity) == 1)
-    inverse = np.linalg.inv(leaving * identity - switches + scale * stationary[..., None, :])
-    return inverse - stationary[..., None, :] / scale
+    Z, r = np.empty(transitions.shape), transitions.shape[-1]
+    laws = stationary.copy().reshape(-1, r)
+    group_inverse(transitions.copy().reshape(-1, r, r), laws, Z.reshape(-1, r, r))
+    return Z
 
 
 def slope(stationary: Floats, Z: Floats) -> Floats:

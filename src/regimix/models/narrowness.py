@@ -15,6 +15,8 @@ def luck_of_narrow_states(family: Family, tables: Floats, weight: Floats) -> Flo
 
     `weight` is that of each entry of the `tables` (models, r, k).
     """
+    if weight.min() >= _FEW_ROWS * (family.n_columns + len(family.entries) / 2):
+        return np.zeros(len(tables))
     spread_by = [entry.support != "unit" for entry in family.entries]  # not a mass at zero
     rows, width = (weight * spread_by).max(axis=-1), family.log_width(tables)
     narrowing = np.maximum(width.max(axis=-1, keepdims=True) - width - family.n_columns, 0.0)

@@ -91,13 +91,15 @@ class Proposals:
         steps = np.arange(self.longest)[:, None]
         rows = (centres + (steps + 1) // 2 * (steps % 2 * 2 - 1)) % self.n
         inside = (steps < np.round(self.longest ** rng.random(count))) & (owner[rows] == host)
-        score, mass = np.empty((2, count, overall.shape[1]))
-        for first in range(0, count, LANES):
-            lanes = np.arange(first, first + LANES).clip(max=count - 1)
-            values = self.values.reshape(len(self.values), -1).take(rows[:, lanes], axis=1)
-            weights = np.ascontiguousarray(inside[None, :, lanes], dtype=float)
-            sums = family.totals(family.prepare(table[host[lanes], None]), values, weights)
-            score[lanes], mass[lanes] = sums[0][0].T, sums[1][0].T
+        groups = np.arange(-(-count // LANES) * LANES).clip(max=count - 1).reshape(-1, LANES)
+        values = self.values.reshape(len(self.values), -1).take(rows[:, groups].swapaxes(0, 1), 1)
+        weights = np.ascontiguousarray(inside[:, groups].swapaxes(0, 1)[:, None], dtype=float)
+        sums = []
+        for hosts, *arrays in zip(host[groups], values.swapaxes(0, 1).copy(), weights, strict=True):
+            if len(table) > 1:
+                prepared = family.prepare(table[hosts, None])
+            sums.append(np.array(family.totals(prepared, *arrays)))
+        score, mass = np.concatenate(sums, axis=-1)[:, 0, :, :count].mT
 
         prior = 0.25 * family.n_columns  # a little of the host keeps a row or two from collapsing
         mean_score = (score + prior * overall[host]) / (mass + prior)
