@@ -71,20 +71,20 @@ class FieldMap:
         fields, names, count = self._fields, class_names(self.fit), Threads(threads).count
         place, table = (self._grid, fields.runs), self.fields.reset_index()
 
-        def rasters(draft: Path) -> None:
+        def maps(draft: Path) -> None:
             codes, colours = table["code"].to_numpy(), style.colours(len(names))
             geotiff.write_classes(draft / "classes.tif", *place, codes, names, colours, count)
             if fields.segmented:
                 geotiff.write(draft / "segments.tif", *place, fields.ids.to_numpy(np.uint32), count)
+            if fields.parcels:
+                fields.parcels.write(draft / "fields.gpkg", table)
 
         with quietly(), together(folder) as draft, ThreadPoolExecutor(1) as aside:
-            job = aside.submit(rasters, draft)  # GDAL lets go of the interpreter while it works
+            job = aside.submit(maps, draft)  # GDAL lets go of the interpreter while it works
             write_csv(table, draft / "fields.csv")
             write_csv(self.areas.reset_index(), draft / "areas.csv")
             if self.sample is not None:
                 write_csv(self.sample.reset_index(), draft / "sample.csv")
-            if fields.parcels:
-                fields.parcels.write(draft / "fields.gpkg", table)
             self.fit.save(draft / "model.json")
             report.write(self, draft / "report.html")
             job.result()

@@ -14,7 +14,7 @@ from .groups import Groups, standardised, tiled
 from .normal_density import NormalUnder, Tiles
 from .statistics import GroupStatistics
 
-_CHUNK = 1 << 13
+_CHUNK, _CELLS = 1 << 13, 1 << 17
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class NormalGroups(Groups):
     def chunks(self) -> list[tuple[Integers | slice, "NormalGroups"]]:
         """The groups of a chunk lack the same columns."""
         lacking, size = np.isnan(self.mean), _CHUNK * (2 if self.scatter is None else 1)
+        while size > 2048 and size * lacking.shape[1] > _CELLS:
+            size //= 2
         parts: list[Integers | slice] = [slice(n, n + size) for n in range(0, len(self), size)]
         if lacking.any():
             order = np.lexsort(np.packbits(lacking, axis=1).T)
