@@ -244,11 +244,13 @@ def test_memory_does_not_grow_with_the_rows(family, has_groups, monkeypatch):
     rng, peaks = np.random.default_rng(0), []
     emission = {"normal": rx.Normal([0, 5], [1, 1]), "student": rx.Student([0, 5], [1, 1], [9, 9])}
     model = rx.Mixture(emission[family], [0.5, 0.5])
-    for n in (40_000, 120_000, 300_000):  # the first compiles
+    # NumPy draws a sample by shuffling all positions, unless they are 50 times as many.
+    fewer, more = (120_000, 300_000) if has_groups else (450_000, 900_000)
+    for n in (40_000, fewer, more):  # the first compiles
         x, groups, _ = model.simulate([n // 200] * 200 if has_groups else n, rng)
         y, groups = Cut(x, edges := range(0, n + 1, 20_000)), Cut(groups, edges)
         tracemalloc.start()
         rx.fit_mixture(y, start=model, groups=groups if has_groups else None, threads=1)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] - peaks[1] < 120_000  # two thirds of a byte for each added row
+    assert peaks[2] - peaks[1] < 2 / 3 * (more - fewer)  # bytes

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, Integers
 from ...models.mixture.groups import normalise
 from ...models.mixture.passes import Passes
 
@@ -34,7 +34,7 @@ def allowed_for(passes: Passes, log_density: Floats, n_groups: int) -> Passes:
     return replace(passes, say_of_labels=float(passes.credit[unknown][0] / stands_for))
 
 
-def _look_random(counts: Floats, shares: Floats, inflation: float) -> bool:
+def _look_random(counts: Integers, shares: Floats, inflation: float) -> bool:
     """Not if every class has as many, or Pearson's χ² is past about its 99.9% point. Few labels
     pass, since they give classes too rough to measure the shares with."""
     expected, freedom = counts.sum() * shares, len(counts) - 1

@@ -142,7 +142,7 @@ def _squares(
         others = places[a + 1 :, groups]
         bar = np.minimum(least[a], least[a + 1 :, None])
         meet = (others >= 0) & (w[a, groups] * w[a + 1 :, groups] > bar)
-        for n in np.flatnonzero(meet.any(axis=1)):
+        for n in np.flatnonzero(meet.any(axis=1)).tolist():
             both, b = np.flatnonzero(meet[n]), a + 1 + n
             theirs = scores[b][1].take(others[n, both], axis=0)
             out[_block(layout, a, b)] += own.take(both, axis=0).T @ theirs
