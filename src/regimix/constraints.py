@@ -52,7 +52,7 @@ class Constraints:
         self._rows = np.zeros((len(rows), len(parameters)))
         for number, row in enumerate(rows.values()):
             self._rows[number, row] = 1.0
-        self._shares = 1 - self._rows @ np.nan_to_num(self.values)
+        self._shares = 1 - self._rows @ np.where(self.fixed, self.values, 0.0)
         self._rows *= ~self.fixed
         self._in_row = self.probability & ~self.fixed
         kept_off = self.closed & ~self.fixed
@@ -129,7 +129,8 @@ class Constraints:
 
     def _settle(self, row: Integers) -> None:
         """Fix what a distribution's fixed entries leave no choice over."""
-        free, left = row[np.isnan(self.values[row])], 1 - np.nansum(self.values[row])
+        unknown = np.isnan(self.values[row])
+        free, left = row[unknown], 1 - self.values[row[~unknown]].sum()
         if left < -1e-9 or (left > 1e-9 and not len(free)):
             names = ", ".join(self.parameters[position].name for position in row)
             raise ValueError(f"With these fixed values, {names} cannot sum to 1. Change one.")

@@ -97,7 +97,7 @@ class Search:
         runs = self._climb(None, starts, _SCOUTING_STEPS)
         while not runs.cut_short.any():
             moved = self._around(runs, rng, _SCOUTING_STEPS)
-            if moved.regular_merit.max() < runs.regular_merit.max() + _LEAP / 5:
+            if moved.regular_merit.max() <= runs.regular_merit.max() + _LEAP / 5:
                 return moved if moved.cut_short.any() else self._climb(None, runs.points)
             self._record(runs)
             runs = moved

@@ -48,8 +48,9 @@ def build(
     if single_rows and not known.keys() & set(transitions.flat):
         ties += naming.ties(parameters, ["transition"])
 
-    allowed = Constraints(parameters, known, ties).values[transitions] != 0
-    layout.irreducible = bool(chain.recurrent_states(allowed).all())
+    if known:
+        allowed = Constraints(parameters, known, ties).values[transitions] != 0
+        layout.irreducible = bool(chain.recurrent_states(allowed).all())
     initial = chosen_initial(initial, start, layout.irreducible)
     layout.stationary = isinstance(initial, str) and initial == "stationary"
     require_stationary(layout, block)

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -42,13 +43,13 @@ class Uncertainty:
 
     def table(self, level: float, method: Method, **how: Any) -> pd.DataFrame:
         """The parameters, and then the model's derived values."""
-        return _frame(self._usual(), self.usual_intervals(level, method, **how))
+        return _frame(self._usual, self.usual_intervals(level, method, **how))
 
     def usual_intervals(self, level: float, method: Method, **how: Any) -> Intervals:
         if how.keys() - {"progress"}:  # a bootstrap of another size or seed
-            return self._intervals(self._usual(), level, method, **how)
+            return self._intervals(self._usual, level, method, **how)
         if (level, method) not in self.kept:
-            found = self._intervals(self._usual(), level, method, **how)
+            found = self._intervals(self._usual, level, method, **how)
             if self.chart is None:
                 return found
             self.kept[level, method] = found
@@ -101,12 +102,16 @@ class Uncertainty:
             raise ValueError("The data has been changed since it was fitted. Fit it again.")
         return chart
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_usual"}
+
+    @cached_property
     def _usual(self) -> Quantities:
-        values, n_own = Quantities.of(self.estimate), self.n_own
-        if derived := self.model.derived_parameters():
+        values, model, n_own = Quantities.of(self.estimate), self.model, self.n_own
+        if derived := model.derived_parameters():
             with np.errstate(all="ignore"):
                 values += Quantities.derived(
-                    self.estimate, derived, lambda points: self.model.derive(points[:, n_own:])
+                    self.estimate, derived, lambda points: model.derive(points[:, n_own:])
                 )
         return values
 

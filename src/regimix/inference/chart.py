@@ -71,17 +71,13 @@ class Chart:
     @cached_property
     def tangent(self) -> Floats:
         """(parameters, d): the change in each parameter's root along each coordinate."""
-        model, slope = self._quadratic, self.roots.slope(self._origin)
+        model, slope = Quadratic(self.top, self.constraints), self.roots.slope(self._origin)
         axes = model.loadings / np.sqrt(np.where(model.curvature < FLAT, 0.01, model.curvature))
         return axes / np.where(slope == 0, np.inf, slope)[:, None]
 
     @property
     def centre(self) -> Floats:
         return np.zeros((1, self.tangent.shape[1]))
-
-    @cached_property
-    def _quadratic(self) -> Quadratic:
-        return Quadratic(self.top, self.constraints)
 
     @cached_property
     def _origin(self) -> Floats:

@@ -76,7 +76,7 @@ def forecast(
         for A in np.moveaxis(matrices.reshape(-1, n_sequences, end - step, r, r), 2, 0):
             weights.append(belief := np.einsum("csi,csij->csj", belief, A))
         if simulated:
-            states = _drawn(belief.reshape(-1, r), rng)
+            states = chain.draw_index(belief.reshape(-1, r), rng)
             own = {name: np.tile(x[step::steps], len(belief)) for name, x in sizes.items()}
             component = np.arange(len(belief)).repeat(n_sequences)
             y = family.sample(
@@ -130,7 +130,7 @@ def _row_by_row(
         if t:
             drivers: Any = driving(t - 1) if driving else []
             law = model.matrices(drivers)[:, path[t - 1]]
-        path[t : t + 1] = _drawn(law, rng)
+        path[t : t + 1] = chain.draw_index(law, rng)
         own = {name: x[t : t + 1] for name, x in sizes.items()}
         own |= {formula: terms(t).T for formula, terms in emitting.items()}
         rows.append(model.emission._sample(path[t : t + 1], rng, own))
@@ -152,10 +152,6 @@ def _emitting(model: "HiddenChain", window: Window, first: int, last: int) -> di
 
 def _flat(terms: Floats) -> Floats:
     return terms.reshape(len(terms), terms.shape[1] * terms.shape[2])
-
-
-def _drawn(laws: Floats, rng: np.random.Generator) -> Integers:
-    return (laws.cumsum(axis=1)[:, :-1] <= rng.random((len(laws), 1))).sum(axis=1)
 
 
 def _columns(y: Any) -> Any:

@@ -28,6 +28,12 @@ def walk(
     return path
 
 
+def draw_index(chances: Array, rng: np.random.Generator) -> Integers:
+    """An index along the last axis, in proportion to the `chances`."""
+    running = chances.cumsum(axis=-1)
+    return (running[..., :-1] < rng.random((*chances.shape[:-1], 1)) * running[..., -1:]).sum(-1)
+
+
 def advance(probabilities: Floats, matrices: Floats) -> Floats:
     """Move each row of `probabilities` on by its own matrix, or all by the only one."""
     if len(matrices) == 1:

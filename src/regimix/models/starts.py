@@ -8,9 +8,10 @@ from itertools import cycle
 
 import numpy as np
 
-from ..arrays import Array, Floats, Integers
+from ..arrays import Floats, Integers
 from ..kernels.memory import side_by_side
 from ..kernels.vector_math import LANES
+from .chain import draw_index
 from .points import Layout
 from .series import Series
 
@@ -125,9 +126,3 @@ def _centres(surprise: Floats, typical: Floats, count: int, rng: np.random.Gener
 def _chains(count: int, r: int, rng: np.random.Generator) -> Floats:
     stay = rng.choice([0.0, 0.5, 0.8, 0.9, 0.98], size=(count, 1, 1))
     return stay * np.eye(r) + (1 - stay) * rng.dirichlet(np.full(r, 1.0), (count, r))
-
-
-def draw_index(chances: Array, rng: np.random.Generator) -> Integers:
-    """An index along the last axis, in proportion to the `chances`."""
-    running = chances.cumsum(axis=-1)
-    return (running[..., :-1] < rng.random((*chances.shape[:-1], 1)) * running[..., -1:]).sum(-1)

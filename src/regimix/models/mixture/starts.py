@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...arrays import Flags, Floats, Integers
-from ..starts import draw_index
+from ..chain import draw_index
 from .groups import normalise
 from .normal import NormalGroups
 
