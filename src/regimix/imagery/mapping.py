@@ -10,7 +10,7 @@ from ..engines import Cluster, Threads
 from ..fitting import FitWarning
 from ..fitting.mixture import MixtureFit
 from ..fitting.options import choice
-from ..parameters import whole_number
+from ..parameters import checked_level, whole_number
 from . import areas, classify, tables
 from . import reference as sampling
 from .fields import Fields
@@ -81,8 +81,7 @@ def map_fields(
         choice(family, "family", ["mvnormal"])
     if design is not None:
         choice(design, "design", sampling.DESIGNS)
-    if not 0 < level < 1:
-        raise ValueError(f"`level` is {level:g}, but it must lie between 0 and 1, such as 0.95.")
+    checked_level(level)
     pool = Threads(min(Threads().count, _MOST_THREADS) if threads is None else threads)
     readers = Cluster.current() or pool
     report = progress or (lambda doing, share: None)
