@@ -209,6 +209,25 @@ def test_a_formula_in_a_file_cannot_exhaust_memory(formula, words, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("formula", "same"),
+    [
+        ("clip(x, 0, None)", "maximum(x, 0)"),
+        ("scale(poly(x, 2))", "x + I(x * x)"),
+        ("bs(x, df=2 + 2)", "bs(x, df=4)"),
+        ("C(label + 's')", "I(x > 0)"),
+    ],
+)
+def test_those_limits_leave_modest_formulas_alone(formula, same, tmp_path):
+    data = FRAME.assign(label=np.where(FRAME["x"] > 0, "up", "down"))
+    y = np.random.default_rng(0).normal(size=len(data))
+    fit, other = (
+        rx.fit_hmm(y, "normal", 1, data=data, formulas={"mean": f}) for f in (formula, same)
+    )
+    fit.save(tmp_path / "fit.json")
+    assert rx.load(tmp_path / "fit.json").model.loglik(y, data=data) == pytest.approx(other.loglik)
+
+
+@pytest.mark.parametrize(
     ("formula", "words"),
     [
         ("C(x)", "500 levels"),

@@ -50,7 +50,7 @@ class Input(NamedTuple):
 
 class Factor(NamedTuple):
     inputs: list[Input]
-    operands: frozenset[str] = frozenset()  # the columns that it does arithmetic on
+    operands: frozenset[str] = frozenset()  # the columns that it multiplies
     width: int = 1  # the terms that it gives, as far as its text shows
 
 
@@ -63,9 +63,11 @@ def checked(code: str) -> Factor:
     operands = (node.id for node in _operands(tree) if isinstance(node, ast.Name))
     if any(_is_text(node) for node in _operands(tree)):
         raise ValueError(f"{code:.80} does arithmetic on a label. Compare it, as in I(x == 'a').")
-    if any(map(_is_curve, list(ast.walk(tree))[1:])):
+    curves = [node for node in ast.walk(tree) if _is_curve(node)] or [tree]
+    if curves[1:] or len(_inputs(curves[0])) < len(inputs):  # they could broadcast to rows x rows
         raise ValueError(f"In {code:.80}, a curve is part of an expression. Let it stand alone.")
-    return Factor(inputs, frozenset(aliases.get(name, name) for name in operands), _width(tree))
+    named = frozenset(aliases.get(name, name) for name in operands)
+    return Factor(inputs, named, _width(curves[0]))
 
 
 def _inputs(node: ast.AST, is_option: bool = False) -> list[Input]:
@@ -90,6 +92,8 @@ def _inputs(node: ast.AST, is_option: bool = False) -> list[Input]:
         case ast.Call(function, arguments, keywords) if ast.unparse(function) in _CALLED:
             if all(word.arg and not word.arg.startswith("_") for word in keywords):
                 parts = [*arguments, *(word.value for word in keywords)]
+                if ast.unparse(function).endswith("clip"):  # None is no bound
+                    parts = [part for part in parts if ast.unparse(part) != "None"]
                 options = ast.unparse(function) in _WITH_OPTIONS
                 return [one for part in parts for one in _inputs(part, options)]
         case _ if isinstance(node, _PLAIN):
@@ -105,14 +109,19 @@ def _inputs(node: ast.AST, is_option: bool = False) -> list[Input]:
 
 def _is_modest(constant: ast.AST) -> bool:
     """Python's whole numbers grow without limit, so 9**9**9 never ends."""
-    nodes = list(ast.walk(constant))
-    whole = [n.value + 1 for n in nodes if isinstance(n, ast.Constant) and type(n.value) is int]
-    return math.prod(whole) < 2**63 and not isinstance(getattr(constant, "op", None), ast.Pow)
+    return _bound(constant) < 2**63 and not isinstance(getattr(constant, "op", None), ast.Pow)
+
+
+def _bound(constant: ast.AST) -> int:
+    """On any whole number that sums and products of these make."""
+    numbers = (node.value for node in ast.walk(constant) if isinstance(node, ast.Constant))
+    return math.prod(number + 1 for number in numbers if isinstance(number, int))
 
 
 def _operands(node: ast.AST, inside: bool = False) -> Iterator[ast.AST]:
-    """All that may reach an arithmetic operator as it is. A product would repeat a label."""
-    inside = isinstance(node, ast.BinOp) or (inside and not isinstance(node, ast.Compare))
+    """All that may reach * or % as it is. Those would repeat or pad a label."""
+    swells = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Mod)
+    inside = swells or (inside and not isinstance(node, ast.Compare))
     if inside:
         yield node
     for part in ast.iter_child_nodes(node):
@@ -137,6 +146,8 @@ def _width(node: ast.AST) -> int:
         match given[name]:
             case ast.Constant(int(size)):
                 sizes.append(size)
+            case ast.BinOp() as size if not _inputs(size) and _bound(size) <= MOST_TERMS:
+                sizes.append(_bound(size))
             case ast.List(knots) | ast.Tuple(knots):
                 sizes.append(len(knots))
             case other if ast.unparse(other) != "None":
