@@ -14,6 +14,7 @@ from ..covariates.window import Window
 from ..data import Column, Sizes, suggestion
 from ..families import Family
 from ..families.laws import Law
+from ..parameters import checked_level
 from . import ahead
 from .quantiles import least_count, least_number
 
@@ -92,8 +93,7 @@ class Predictive:
 
     def table(self, level: float = 0.95) -> pd.DataFrame:
         """The mean, a central interval that holds at least `level`, and the states."""
-        if not 0 < level < 1:
-            raise ValueError(f"level is {level}, but it must lie between 0 and 1, such as 0.95.")
+        checked_level(level)
         columns: dict[str, Any] = {}
         for name, law in self._laws.items():
             own, mean = {}, law.mean(self._mixing)  # NaN for text labels
