@@ -22,6 +22,7 @@ from .sweep import Batch, Sweep
 from .totals import Totals
 
 _CLEAR = 2.5  # how many times more the cheapest further merge must cost than the dearest one made
+_PURE = 0.85  # a state's mean posterior on its own rows; where states overlap more, costs mislead
 _FEWEST = 5  # with a surplus; fewer states would each have the recursions compiled anew
 
 
@@ -41,16 +42,17 @@ class Draft(NamedTuple):
 def on_samples(
     family: Family, n_states: int, passes: Passes, rng: np.random.Generator
 ) -> tuple[Draft, int] | None:
-    """From ever larger samples, until the answer is clear. Also the size of the last one."""
+    """From ever larger samples, until one confirms a clear answer. Also the last one's size."""
     size, draft = max(2048, n_states * max(200, 2 * len(family.entries))), None
     if n_states == 1 or 4 * len(passes.series) < size:
         return None
-    for n_rows in (size, 3 * size, 3 * size, 9 * size):
+    for n_rows in (size, 3 * size, 9 * size, 9 * size, 27 * size):
         sample = Passes(sampling.sample(passes, n_rows, rng, None), None, passes.engine, True)
         regrouping = Regrouping(family, n_states, sample)
-        draft = regrouping.afresh() if draft is None else regrouping.again(draft)
-        if draft.is_clear:
+        if draft is not None and (draft := regrouping.checked(draft)).is_clear:
             break
+        if n_rows < 27 * size:
+            draft = regrouping.afresh() if draft is None else regrouping.again(draft)
     assert draft is not None
     return draft, regrouping.n
 
@@ -68,24 +70,42 @@ class Regrouping:
             owner, table = self._split(owner, table)
         return self._reduced(owner, table)
 
+    def checked(self, draft: Draft) -> Draft:
+        """`draft` on these rows. It stays clear if no split promises much of what a merge costs."""
+        was_clear, draft = draft.is_clear, self._improved(draft, 3)
+        if not was_clear:
+            return draft
+        posterior = self._posterior(draft)
+        purity = (posterior**2).sum(axis=1) / (posterior.sum(axis=1) + 1e-300)
+        promises = self._cuts(posterior.argmax(axis=0), draft.table)[0]
+        is_dear = self._is_dear(self._merges(draft, posterior)[2], max(promises))
+        return draft._replace(is_clear=is_dear and purity.min() > _PURE)
+
     def again(self, draft: Draft) -> Draft:
-        """The better of `draft` on these rows, and what splitting and merging make of it."""
-        draft = self._improved(draft, 3)
+        """The better of `draft`, and what splitting and merging make of it."""
         owner, table = self._posterior(draft).argmax(axis=0), draft.table
         while len(table) < self._most:
             owner, table = self._split(owner, table)
         new = self._reduced(owner, table)
         return new if new.is_clear or new.loglik > draft.loglik else draft
 
-    def _split(self, owner: Integers, table: Floats) -> tuple[Integers, Floats]:
-        """Halve the states that promise most. `owner` is each row's state."""
+    def _is_dear(self, losses: Floats, gain: float) -> bool:
+        """Whether every merge loses far more than `gain`, and more than fitting noise gains."""
+        return bool(losses.min() > max(_CLEAR * gain, len(self.family.entries) + 2 * self.n_states))
+
+    def _cuts(self, owner: Integers, table: Floats) -> tuple[list[float], list[Integers]]:
+        """For each state, what a split promises and the rows of one half. `owner` is each row's."""
         own = self._log_density(table)[owner, np.arange(self.n)]
         features = np.vstack([self.values.reshape(len(self.values), -1)[:, : self.n], own])
         members = [np.flatnonzero(owner == j) for j in range(len(table))]
-        promises, halves = zip(*(_cut(features[:, rows]) for rows in members), strict=True)
+        promises, sides = zip(*(_cut(features[:, rows]) for rows in members), strict=True)
+        return list(promises), [rows[side] for rows, side in zip(members, sides, strict=True)]
+
+    def _split(self, owner: Integers, table: Floats) -> tuple[Integers, Floats]:
+        promises, halves = self._cuts(owner, table)
         chosen, owner = np.argsort(promises)[::-1][: self._most - len(table)], owner.copy()
         for new, j in enumerate(chosen, len(table)):
-            owner[members[j][halves[j]]] = new
+            owner[halves[j]] = new
         table = np.vstack([table, table[chosen]])
         return owner, self._refitted(table, owner == np.c_[: len(table)])
 
@@ -94,25 +114,26 @@ class Regrouping:
         moves = np.bincount(owner[:-1] * count + owner[1:], minlength=count**2)
         draft, dearest = self._improved(Draft(moves.reshape(count, -1) * 1.0, table), 6), 0.0
         while True:
-            partner, pooled, loss = self._merges(draft)
+            partner, pooled, loss = self._merges(draft, self._posterior(draft))
             if not (surplus := len(partner) - self.n_states):
-                noise = len(self.family.entries) + 5  # two states gain less from a single regime
-                return draft._replace(is_clear=loss.min() > max(_CLEAR * dearest, noise))
+                return draft._replace(is_clear=self._is_dear(loss, dearest))
             # Half of them at a time, since each merge changes the cost of its neighbours.
             target, table, taken = np.arange(len(partner)), draft.table.copy(), set()
             for j in loss.argsort()[:surplus]:
                 if not taken & {j, partner[j]} and len(taken) < surplus:
                     taken |= {j, partner[j]}
                     target[j], table[partner[j]] = partner[j], pooled[j]
-                    dearest = max(dearest, loss[j])
+                    cost = loss[j]
             kept = np.unique(target)
-            joins = (target == kept[:, None]) * 1.0
-            draft = self._improved(Draft(joins @ draft.moves @ joins.T, table[kept]), 2)
+            joins, before = (target == kept[:, None]) * 1.0, draft.loglik
+            draft = self._improved(Draft(joins @ draft.moves @ joins.T, table[kept]), 3)
+            # EM mends some of what a merge was expected to lose if it took in a stray state.
+            dearest = max(dearest, float(np.clip(before - draft.loglik, cost / 2, cost)))
 
-    def _merges(self, draft: Draft) -> tuple[Integers, Floats, Floats]:
+    def _merges(self, draft: Draft, posterior: Floats) -> tuple[Integers, Floats, Floats]:
         """For each state: the one that explains its rows next best, an emission for both, and the
         log-likelihood that sharing it would lose if the rows' posteriors were independent."""
-        posterior, density = self._posterior(draft), self._log_density(draft.table)
+        density = self._log_density(draft.table)
         explained = posterior @ density.T
         np.fill_diagonal(explained, -np.inf)
         partner = explained.argmax(axis=1)
