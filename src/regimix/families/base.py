@@ -85,7 +85,8 @@ class Family(ABC):
 
     def parameters(self, n_states: int) -> list[Parameter]:
         """The cells of a table, row by row."""
-        return [type(e)(**vars(e) | {"state": j}) for j in range(n_states) for e in self.entries]
+        states: list[dict[str, Any]] = [{"state": j} for j in range(n_states)]
+        return [type(entry)(**vars(entry) | state) for state in states for entry in self.entries]
 
     def with_table(self, table: Floats) -> Self:
         other = copy.copy(self)
