@@ -71,7 +71,7 @@ class Sample:
 
     def log_density(self, table: Floats) -> Floats:
         out = np.empty((len(table), *self.values.shape[1:]))
-        self.family.addlog_density(self.family.prepare(table[None]), self.values, out, True)
+        self.family.add_log_density(self.family.prepare(table[None]), self.values, out, True)
         out += self.family.data_terms(self.values)
         return np.maximum(out.reshape(len(table), -1)[:, : self.n], -1e6)
 
