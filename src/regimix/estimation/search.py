@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..constraints import Constraints
 from ..objective import Evaluation, Searchable
-from .em import NEAR, Runs, climb
+from .em import Runs, climb, rivals_reach
 from .newton import Summit, maximise
 
 _ROUND = 16  # runs at a time: one for each lane
@@ -82,8 +82,7 @@ class Search:
     def _climb(self, incumbent: Floats | None, starts: Floats, n_steps: int = _EM_STEPS) -> Runs:
         """The incumbent runs first, to set the bar on EM's own scale."""
         starts = starts if incumbent is None else np.vstack([incumbent, starts])
-        gaps = self._gaps()
-        hasty = (not self.best or self.best.is_sharp) and not ((gaps > 0.1) & (gaps < NEAR)).any()
+        hasty = (not self.best or self.best.is_sharp) and not self._is_rivalled()
         n_steps = min(n_steps, self.max_steps)
         return climb(self.objective, self.constraints, starts, n_steps, hasty=hasty)
 
@@ -147,10 +146,13 @@ class Search:
         contested = ((gaps > 0.1) & (gaps < 10)).any()
         if self.best is not None and self.best.is_sharp and not contested:
             all_used = self.best.evaluation.weight[~self.constraints.fixed].min(initial=1) > 0.5
-            unopposed = n_agreeing >= min(max(_ROUND / 2, 0.85 * len(gaps)), _ROUND - 1)
-            return 0 if all_used and unopposed else 1
+            unopposed = n_agreeing >= max(_ROUND / 2, 0.75 * len(gaps)) and not self._is_rivalled()
+            return 0 if all_used and (unopposed or n_agreeing >= _ROUND - 1) else 1
         agreed = n_agreeing >= len(gaps) / 2
         return 20 if contested and not agreed and self._n_stuck < 3 else 3
+
+    def _is_rivalled(self) -> bool:
+        return any(0.1 < gap < rivals_reach(self.objective) for gap in self._gaps().tolist())
 
     def _gaps(self) -> Floats:
         """How far each run has ended below the best."""

@@ -106,7 +106,8 @@ class Cut:
     ) -> "Cut":
         n_rows = len(series)
         cells = n_rows * copies * max(n_states, len(series.columns))
-        n_chunks = 1 if cells < _CHUNK_CELLS // 3 else 2 * -(-cells // (2 * _CHUNK_CELLS))
+        alone = _CHUNK_CELLS // (3 if copies == 1 else 1)  # less is not worth waking a thread for
+        n_chunks = 1 if cells < alone else 2 * -(-cells // (2 * _CHUNK_CELLS))
         segment = min(segment or n_rows, int(series.lengths.max()))
         longest = segment
         if copies == 1 and segment > 4 * _SHORTEST:
