@@ -219,7 +219,7 @@ def test_a_formula_in_a_file_cannot_exhaust_memory(formula, words, tmp_path):
 )
 def test_those_limits_leave_modest_formulas_alone(formula, same, tmp_path):
     data = FRAME.assign(label=np.where(FRAME["x"] > 0, "up", "down"))
-    y = np.random.default_rng(0).normal(size=len(data))
+    y = np.random.default_rng(11).normal(size=len(data))
     fit, other = (
         rx.fit_hmm(y, "normal", 1, data=data, formulas={"mean": f}) for f in (formula, same)
     )
