@@ -17,6 +17,7 @@ from ..objective import Scores, Searchable, Variability
 from . import long_run, sampling
 from .passes import Passes
 from .series import Series
+from .stored_series import StoredSeries
 from .sweep import Batch, Sweep
 
 _EM_BLOCK = 1024  # EM only searches, so it splits long sequences rather than pay for seams
@@ -38,7 +39,9 @@ class SeriesLikelihood(Searchable):
         series, block = self.passes.series, min(self.passes.block or _EM_BLOCK, _EM_BLOCK)
         self.n_rows = len(series)
         self._em_passes = Passes(series, block, self.passes.engine, self.passes.reuse)
-        self._at_once = LANES if self.n_rows * self.layout.n_states <= _LANE_CELLS else 1
+        fits = self.n_rows * self.layout.n_states <= _LANE_CELLS
+        # A lane takes a whole sequence, which may reach past a stored share.
+        self._at_once = LANES if fits and not isinstance(series, StoredSeries) else 1
 
     @abstractmethod
     def batch(self, points: Floats) -> Batch:
