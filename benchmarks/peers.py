@@ -101,30 +101,6 @@ def dynamax_operation(model, y, method):
     return lambda: jax.device_get(compiled(parameters, column))
 
 
-def dynamax_fit(y, n_states, seed, max_iter):
-    """As `hmmlearn_fit`, with the same stopping rule. The time to compile is left out."""
-    jax, peer = _dynamax(n_states)
-    batch = jax.numpy.array(y[None, :, None])
-    began = time.perf_counter()
-    parameters, properties = peer.initialize(jax.random.key(seed), "kmeans", emissions=batch)
-    seconds = time.perf_counter() - began
-    state = peer.initialize_m_step_state(parameters, properties)
-
-    @jax.jit
-    def step(parameters, batch):
-        statistics, logliks = jax.vmap(lambda rows: peer.e_step(parameters, rows))(batch)
-        return peer.m_step(parameters, properties, statistics, state)[0], logliks.sum()
-
-    jax.block_until_ready(step(step(parameters, batch)[0], batch))
-    began, logliks = time.perf_counter(), [-np.inf]
-    for _ in range(max_iter):
-        parameters, loglik = step(parameters, batch)
-        logliks.append(float(loglik))
-        if logliks[-1] - logliks[-2] < 0.01:
-            break
-    return seconds + time.perf_counter() - began, logliks[-1]
-
-
 def _dynamax(n_states):
     import jax
 

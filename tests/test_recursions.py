@@ -75,6 +75,11 @@ def test_sequences_of_unequal_length(name, small_chunks):
     check(MODELS[name], y, np.repeat(np.arange(len(lengths)), lengths))
 
 
+def test_series_of_one_length_share_a_layout_but_no_rows():
+    for seed in range(2):
+        check(MODELS["poisson"], MODELS["poisson"].simulate(3000, seed=seed)[0])
+
+
 def test_rows_of_sequences_may_interleave():
     y, _ = MODELS["normal"].simulate(500)
     check(MODELS["normal"], y, np.random.default_rng(0).choice(["b", "a", "c"], 500))

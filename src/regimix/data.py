@@ -45,12 +45,12 @@ class Column:
         """Refuse the first row for which `is_bad` holds."""
         for rows in pieces(len(self.values)):
             bad = is_bad(self.values[rows])
-            if bad.any():
+            if np.count_nonzero(bad):
                 self.refuse(rows.start + int(bad.argmax()), reason)
 
     def numbers(self) -> "Column":
         """This column with finite numbers, and NaN where a value is missing."""
-        values = self.values
+        column, values = self, self.values
         if values.dtype.kind not in "biuf":
             advice = 'this family needs numbers. Convert it, or use "categorical" for labels.'
             if values.dtype.kind not in "OUST":
@@ -59,7 +59,7 @@ class Column:
             values = parsed.to_numpy(dtype=float, na_value=np.nan)
             if (unparsed := np.isnan(values) & pd.notna(self.values)).any():
                 self.refuse(int(unparsed.argmax()), advice)
-        column = replace(self, values=values)
+            column = replace(self, values=values)
         if values.dtype.kind == "f":
             column.forbid(np.isinf, "values must be finite. Use NaN for a missing value.")
         return column

@@ -18,19 +18,23 @@ class Threads:
     """The caller cuts the work by its data alone, so results never depend on `count`."""
 
     def __init__(self, count: int | None = None) -> None:
-        if count is None:
-            count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
-            count = count or os.cpu_count() or 1
-        self.count = whole_number(count, "threads")
+        self._count = None if count is None else whole_number(count, "threads")
+
+    @property
+    def count(self) -> int:
+        if self._count is None and hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return self._count or os.cpu_count() or 1
 
     def map(
         self, function: Callable[[Task], Result], tasks: Sequence[Task]
     ) -> Generator[Result, None, None]:
         """Once this is used up or closed, none of its tasks is still running."""
-        if self.count == 1 or len(tasks) == 1:
+        if len(tasks) == 1 or self.count == 1:
             yield from map(function, tasks)
             return
-        futures = deque(_pool(self.count).submit(function, task) for task in tasks)
+        pool = _pool(self.count)
+        futures = deque(pool.submit(function, task) for task in tasks)
         try:
             while futures:
                 if not futures[0].done():  # wake seldom, as each waking holds up a working thread

@@ -65,6 +65,7 @@ def adding_moments(r: int, k: int) -> Callable[..., None]:
 
             for start in range(max(begin, first), min(end, last), STRIP):
                 count = min(STRIP, end - start, last - start)
+                # What all entries share: each step's weights.
                 for s in range(count):
                     t = start + s
                     moving = lanes(moves)[tile] > t - begin
@@ -90,7 +91,7 @@ def adding_moments(r: int, k: int) -> Callable[..., None]:
                                 twice = own * beta * g[i, n, t - first]
                                 C[n_moves + e, n_moves + i * k + n] -= 0.5 * twice
 
-                for e in range(n_own + r):
+                for e in range(n_own + r):  # carry this entry's F across the strip
                     is_move, is_score = e < n_moves, n_moves <= e < n_own
                     state = e // r if is_move else (e - n_moves) // k if is_score else 0
                     origin = (r + e - n_moves if is_score else state) * STRIP
@@ -112,6 +113,7 @@ def adding_moments(r: int, k: int) -> Callable[..., None]:
                     for s in range(count if is_score else 0):
                         held[s * r + state] += source[origin + s]
 
+                    # Its products with the moves out of each state, and with that state's scores.
                     out = lanes(half[e] if e < n_own else opening[slot, e - n_own])
                     for i in range(r):
                         for j in range(r + k):
@@ -128,6 +130,7 @@ def adding_moments(r: int, k: int) -> Callable[..., None]:
 
             if end > last:
                 break
+            # The blocks are complete, so take E[S] E[S]' away.
             for e in range(n_own + r):
                 mean[e] = zero
                 for j in range(r):

@@ -6,12 +6,13 @@ cut further, into *blocks* that fill the lanes; these meet at *seams*.
 """
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 
 import numpy as np
 
 from ..arrays import Integers
+from ..calendar import Timeline
 from ..kernels.vector_math import LANES
 from .series import Series
 from .tiles import CONTINUES, RESTARTS, STARTS, Tiles
@@ -69,11 +70,13 @@ class Blocks:
 class Chunk:
     """Consecutive blocks. Each stands in `copies` lanes, one for each model of a batch."""
 
+    series: Series
     blocks: Blocks
     numbers: range
     copies: int
     keep: bool
     group: "Chunk | None" = None  # it and some neighbours as one, whose seams are guessed together
+    pattern: Tiles | None = None  # its layout, if that is known already
 
     def tiles(self) -> Tiles:
         """The layout of many short blocks takes as much memory as their rows."""
@@ -84,8 +87,10 @@ class Chunk:
         return self._lay_out()
 
     def _lay_out(self) -> Tiles:
-        series, first, last = self.blocks.series, self.numbers.start, self.numbers.stop
-        located = self.blocks.locate(np.arange(first, last))
+        series = self.series
+        if self.pattern is not None:
+            return self.pattern.filled(series.columns, series.drivers)
+        located = self.blocks.locate(np.arange(self.numbers.start, self.numbers.stop))
         return Tiles(series.columns, *located, self.copies, self.keep, series.drivers)
 
 
@@ -108,7 +113,8 @@ class Cut:
         cells = n_rows * copies * max(n_states, len(series.columns))
         alone = _CHUNK_CELLS // (3 if copies == 1 else 1)  # less is not worth waking a thread for
         n_chunks = 1 if cells < alone else 2 * -(-cells // (2 * _CHUNK_CELLS))
-        segment = min(segment or n_rows, int(series.lengths.max()))
+        most = n_rows if len(series.resumed) == 1 else int(series.lengths.max())
+        segment = min(segment or n_rows, most)
         longest = segment
         if copies == 1 and segment > 4 * _SHORTEST:
             n_blocks = n_chunks * LANES * -(-n_rows // (n_chunks * LANES * _LONGEST))
@@ -122,6 +128,11 @@ class Cut:
 
     def chunks(self, series: Series, share: slice | None = None) -> list[Chunk]:
         """Of the whole series, or of a stored `share` of its rows."""
+        is_lone = len(series.resumed) == 1 and not (share or series.resumed[0])
+        if is_lone and self.n_chunks == 1 and self.segment == self.n_rows < _CHUNK_CELLS:
+            blocks, pattern = _lone_sequence(self)
+            how = self.copies, self.keep, None, pattern
+            return [Chunk(series, blocks, range(len(blocks)), *how)]
         blocks, per_tile = Blocks(series, self.segment, self.longest), LANES // self.copies
         low, high, first, last = 0, self.n_rows, 0, len(blocks)
         if share is not None:
@@ -132,7 +143,7 @@ class Cut:
             inner = blocks.holding(low + np.arange(1, count) * (high - low) // count) - first
             inner = (inner + per_tile // 2) // per_tile * per_tile + first
             edges.update(np.clip(inner, first, last).tolist())
-        between = partial(Chunk, blocks, copies=self.copies, keep=self.keep and share is None)
+        between = partial(Chunk, series, blocks, copies=self.copies, keep=self.keep and not share)
         numbers = [range(*pair) for pair in pairwise(sorted(edges))]
         if len(numbers) < 2 or not self.has_seams:
             return [*map(between, numbers)]
@@ -151,3 +162,11 @@ class Cut:
     def _owned(self, edges: Integers) -> Integers:
         """A share has the blocks whose run-up begins in it."""
         return np.where(edges > 0, np.minimum(edges + WIDTHS[-1], self.n_rows), 0)
+
+
+@lru_cache(32)
+def _lone_sequence(cut: Cut) -> tuple[Blocks, Tiles]:
+    """A short sequence takes longer to lay out than to sweep, and others as long often follow."""
+    series = Series([], Timeline(np.array([0, cut.n_rows])), np.zeros(1, dtype=bool))
+    blocks = Blocks(series, cut.segment, cut.longest)
+    return blocks, Chunk(series, blocks, range(len(blocks)), cut.copies, cut.keep).tiles()

@@ -9,7 +9,7 @@ from ..arrays import Floats, Integers
 from ..engines import Threads
 from ..kernels.lanes import Space
 from . import seams
-from .blocks import Chunk
+from .blocks import WIDTHS, Chunk
 from .seams import Messages, Transfer
 from .sweep import Batch, Sweep, UnderflowError
 
@@ -28,6 +28,10 @@ def confirmed(combine: Callable[..., Any], left: Guessed, right: Guessed) -> Gue
     if left.end is not None:
         seams.confirm(left.end, right.start)
     return Guessed(combine(left.result, right.result), left.start, right.end)
+
+
+def _group(chunk: Chunk, width: int) -> Chunk:
+    return chunk.group if chunk.group and width == WIDTHS[0] else chunk
 
 
 def _with_fallback(method: Callable[..., Result]) -> Callable[..., Result]:
@@ -58,10 +62,10 @@ class Job:
     def by_guessing(
         self, width: int, engine: Threads, chunks: list[Chunk]
     ) -> Generator[Guessed, None, None]:
-        """The run-ups are so short that those of a whole group of chunks share one sweep."""
-        groups = list(dict.fromkeys(chunk.group or chunk for chunk in chunks))
+        """The shortest run-ups of a whole group of chunks share one sweep."""
+        groups = list(dict.fromkeys(_group(chunk, width) for chunk in chunks))
         guesses = dict(zip(groups, engine.map(partial(self._guess, width), groups), strict=True))
-        return engine.map(partial(self._from_guesses, guesses), chunks)
+        return engine.map(partial(self._from_guesses, width, guesses), chunks)
 
     @_with_fallback
     def transfer(self, space: Space, chunk: Chunk) -> list[Transfer]:
@@ -90,8 +94,10 @@ class Job:
         return seams.guess(self.batch, group.tiles(), space, width, self.both_ways)
 
     @_with_fallback
-    def _from_guesses(self, space: Space, guesses: dict[Chunk, Messages], chunk: Chunk) -> Guessed:
-        tiles, group = chunk.tiles(), chunk.group or chunk
+    def _from_guesses(
+        self, space: Space, width: int, guesses: dict[Chunk, Messages], chunk: Chunk
+    ) -> Guessed:
+        tiles, group = chunk.tiles(), _group(chunk, width)
         first = chunk.numbers.start - group.numbers.start
         messages = guesses[group].at(slice(first, first + len(chunk.numbers)))
         sweep = self._complete(Sweep(self.batch, tiles, space), *messages)

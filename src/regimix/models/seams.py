@@ -39,7 +39,7 @@ class Transfer(NamedTuple):
 def guess(batch: Batch, tiles: Tiles, space: Space, width: int, both_ways: bool) -> Messages:
     entering, leaving = np.zeros((2, len(tiles.starts), batch.n_states), like=tiles.moves)
     continues, followed = tiles.opening == CONTINUES, tiles.remaining > 0
-    n_before = int(np.count_nonzero(continues))
+    n_before = tiles.n_opening[CONTINUES]
     if n_before or (both_ways and followed.any()):
         windows = tiles.windows(width, after=both_ways)
         sweep = Sweep(batch, windows, space)

@@ -13,6 +13,7 @@ from ..kernels.memory import collect, fetched, scratch, scratch_beside, spread
 from ..kernels.vector_math import LANES
 from .tiles import CONTINUES, RESTARTS, STARTS, Tiles
 
+_ONES = np.ones((1, LANES))
 _MANY_STATES = 12  # a matrix in lanes then crowds the first-level cache
 
 
@@ -115,17 +116,19 @@ class Sweep:
         If no other run follows, this `final` one uses up `density`, which spares the cache.
         """
         tiles, r = self.tiles, self.batch.n_states
-        opening = tiles.lane_opening[:, None]
-        initial, restart = (np.asarray(law, like=opening) for law in self.batch.first_laws(self))
-        at_seams = 0.0 if entering is None else tiles.pack(entering)
-        self.entering = np.where(
-            opening == CONTINUES, at_seams, np.where(opening == STARTS, initial, restart)
-        )
+        if entering is None:
+            self.entering = np.zeros((len(tiles.moves), r, LANES), like=tiles.moves)
+        else:
+            self.entering = tiles.pack(entering)
+        for kind, law in zip((STARTS, RESTARTS), self.batch.first_laws(self), strict=True):
+            if tiles.n_opening[kind]:
+                is_fresh = tiles.lane_opening[:, None] == kind
+                self.entering = np.where(is_fresh, np.asarray(law, like=is_fresh), self.entering)
         density = self.density
         self.filtered = density if final else scratch_beside(density, "filtered", *density.shape)
         self.scales = scratch_beside(density, "scales", tiles.n_steps, LANES)
         self.exiting, self.scaled_loglik = np.empty_like(self.entering), np.empty_like(tiles.moves)
-        smallest = np.ones((1, LANES))
+        smallest = _ONES.copy()
         recursions.forward_in(self.space, self.fixed_r, self.compact)(
             self.density,
             self._matrices,
@@ -139,7 +142,7 @@ class Sweep:
             smallest,
             scratch("work", 2, r, LANES),
         )
-        if smallest.min() < recursions.SAFE:
+        if min(smallest[0].tolist()) < recursions.SAFE:
             raise UnderflowError
 
     def backward(self, leaving: Floats | None = None, with_gradient: bool = True) -> None:

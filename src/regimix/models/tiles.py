@@ -41,9 +41,18 @@ class Tiles:
         self._tile, self._lane = by_block[0], by_block[1]
         self._block, self.lane_opening, self.used = by_lane[0], by_lane[3], by_lane[2] > 0
         self.geometry = by_lane[1], by_lane[2], self.bounds
+        self.n_opening = np.bincount(opening, minlength=3).tolist()  # blocks of each kind
         self.n_steps = int(self.bounds[-1])
         self._kept: dict[str, Floats] = {}
         self._windows: dict[tuple[int, bool], Tiles] = {}
+        self._pattern: Tiles | None = None
+
+    def filled(self, columns: list[Array], drivers: Sequence[Array]) -> "Tiles":
+        """The same layout for other rows."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), columns=columns, _drivers=drivers)
+        twin._kept, twin._windows, twin._pattern = {}, {}, self
+        return twin
 
     def values(self) -> Floats:
         """The observations, (columns, steps, 16)."""
@@ -55,7 +64,7 @@ class Tiles:
 
     def pack(self, per_block: Floats) -> Floats:
         """(blocks, r) as (tiles, r, 16)."""
-        return per_block[self._block].transpose(0, 2, 1).copy()
+        return per_block.take(self._block, axis=0).transpose(0, 2, 1).copy()
 
     def unpack(self, tiled: Floats) -> Floats:
         """(tiles, ..., 16) as (blocks, ...)."""
@@ -87,15 +96,10 @@ class Tiles:
     def windows(self, width: int, after: bool) -> "Tiles":
         """The rows just before each opening seam, and then those `after` each closing one."""
         if (width, after) not in self._windows:
-            width_before = min(width, int(self.lengths.max()))
-            before = self.starts[self.opening == CONTINUES] - width_before
-            followed = (self.remaining > 0) & after
-            starts = np.concatenate([before, (self.starts + self.lengths)[followed]])
-            lengths = np.full(len(starts), width_before)
-            lengths[len(before) :] = np.minimum(self.remaining[followed], width_before)
-            zeros = np.zeros_like(starts)
-            self._windows[width, after] = _Windows(
-                self.columns, starts, lengths, zeros, zeros, keep=self.keep, drivers=self._drivers
+            self._windows[width, after] = (
+                self._pattern.windows(width, after).filled(self.columns, self._drivers)
+                if self._pattern
+                else _Windows.around(self, min(width, int(self.lengths.max())), after)
             )
         return self._windows[width, after]
 
@@ -119,9 +123,21 @@ class Tiles:
 
 
 class _Windows(Tiles):
-    """Few rows, far apart. They are picked out, lest all those between be converted too."""
+    """Short runs of rows beside seams."""
+
+    @classmethod
+    def around(cls, tiles: Tiles, width: int, after: bool) -> "_Windows":
+        before = tiles.starts[tiles.opening == CONTINUES] - width
+        followed = (tiles.remaining > 0) & after
+        starts = np.concatenate([before, (tiles.starts + tiles.lengths)[followed]])
+        lengths, zeros = np.full(len(starts), width), np.zeros_like(starts)
+        lengths[len(before) :] = np.minimum(tiles.remaining[followed], width)
+        return cls(tiles.columns, starts, lengths, zeros, zeros, 1, tiles.keep, tiles._drivers)
 
     def _gather(self, columns: Sequence[Array], out: Floats) -> Floats:
+        """Rows that lie far apart are picked out, lest all those between be converted too."""
+        if self.rows.stop - self.rows.start < 8 * self.n_steps * LANES:
+            return super()._gather(columns, out)
         first = self.lengths.cumsum() - self.lengths
         rows = np.arange(first[-1] + self.lengths[-1]) + (self.starts - first).repeat(self.lengths)
         for c, column in enumerate(columns):
