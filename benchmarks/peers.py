@@ -3,7 +3,6 @@
 import logging
 import time
 
-import numpy as np
 from hmmlearn import hmm
 from hmmlearn.base import ConvergenceMonitor
 

@@ -64,7 +64,7 @@ class Tiles:
 
     def pack(self, per_block: Floats) -> Floats:
         """(blocks, r) as (tiles, r, 16)."""
-        return per_block.take(self._block, axis=0).transpose(0, 2, 1).copy()
+        return per_block[self._block].transpose(0, 2, 1).copy()
 
     def unpack(self, tiled: Floats) -> Floats:
         """(tiles, ..., 16) as (blocks, ...)."""

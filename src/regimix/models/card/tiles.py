@@ -68,4 +68,6 @@ class CardCut(Cut):
         return cls(**vars(replace(cut, n_chunks=n_chunks, longest=longest, keep=True)))
 
     def chunks(self, series: Series, share: slice | None = None) -> list[Chunk]:
-        return [_CardChunk(**vars(chunk) | {"group": None}) for chunk in super().chunks(series)]
+        """Each fills the card, so none is grouped with others."""
+        each = super().chunks(series)
+        return [_CardChunk(series, one.blocks, one.numbers, 1, keep=True) for one in each]
