@@ -43,7 +43,7 @@ def main(n_seeds=20, n_rows=20_000):
             except LookupError:  # the usual search would take over
                 continue
             gaps.append(fit.loglik - rx.fit_hmm(y, start=truth).loglik)
-        spread = ", ".join(f"{gap:.2f}" for gap in np.quantile(gaps or [np.nan], [0, 0.5, 1]))
+        spread = ", ".join(map("{:.2f}".format, np.quantile(gaps, [0, 0.5, 1]) if gaps else []))
         print(f"| {name} | {len(gaps)} of {n_seeds} | {spread} |", flush=True)
 
 

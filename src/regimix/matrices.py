@@ -40,6 +40,11 @@ def reaches(matrix: Map) -> Any:
     return abs(matrix).sum(axis=1) > 0
 
 
+def inner(left: Floats, right: Floats) -> Floats:
+    """`left @ right.T`, without BLAS, whose threads would spin in the way of the next pass."""
+    return np.einsum("ik,jk->ij", np.ascontiguousarray(left), np.ascontiguousarray(right))
+
+
 def mapped(symmetric: Floats, by: Map) -> Floats:
     """`by @ symmetric @ by.T`."""
     if isinstance(by, np.ndarray):

@@ -12,6 +12,7 @@ from ..data import Column, Sizes
 from ..kernels import quadratic_forms
 from ..kernels.memory import fetched, scratch, side_by_side, spread
 from ..kernels.vector_math import LANES
+from ..matrices import inner
 from ..parameters import Parameter, checked
 from .base import Family, as_label, thinned_then_whole
 from .laws import Law
@@ -264,8 +265,9 @@ def _refuse_collinear(columns: list[Column], mean: Floats, sd: Floats) -> None:
         rows = rows[~np.isnan(rows).any(axis=1)]
         if len(rows) <= len(columns) < len(values[0]):  # too few complete rows to judge
             return
-        spreads, directions = np.linalg.eigh(np.atleast_2d(np.cov(rows.T, bias=True)))
-        if spreads[0] > _SINGULAR:
+        centred = (rows - rows.mean(axis=0)).T
+        directions, spreads, _ = np.linalg.svd(inner(centred, centred) / len(rows))
+        if spreads[-1] > _SINGULAR:
             return
     involved = np.flatnonzero(abs(directions[:, spreads <= _SINGULAR]).max(axis=1) > 1e-4)
     named = [f'"{c if columns[c].name is None else columns[c].name}"' for c in involved]

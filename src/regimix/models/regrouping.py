@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from ..families import Family
+from ..matrices import inner
 from . import sampling
 from .drafts import Draft, Sample
 from .passes import Passes
@@ -120,7 +121,7 @@ class Regrouping:
         """For each state: the one that explains its rows next best, an emission for both, and the
         log-likelihood that sharing it would lose if the rows' posteriors were independent."""
         density = self.sample.log_density(draft.table)
-        explained = posterior @ density.T
+        explained = inner(posterior, density)
         np.fill_diagonal(explained, -np.inf)
         partner = explained.argmax(axis=1)
         both = posterior + posterior[partner]
@@ -144,9 +145,9 @@ def _cut(features: Floats) -> tuple[float, Floats]:
     mean = features.sum(axis=1, where=seen) / np.maximum(seen.sum(axis=1), 1)
     x = np.where(seen, features - mean[:, None], 0.0)
     x /= abs(x).max(axis=1, keepdims=True) + 1e-300
-    sizes, directions = np.linalg.eigh(x @ x.T)
-    x = (directions / np.sqrt(np.maximum(sizes, 1e-12))).T @ x
-    lagged = x[:, 1:] @ x[:, :-1].T
-    correlations, directions = np.linalg.eigh((lagged + lagged.T) / 2)
-    best = abs(correlations).argmax()
-    return -count / 2 * np.log1p(-(correlations[best] ** 2)), directions[:, best] @ x > 0
+    directions, sizes, _ = np.linalg.svd(inner(x, x))  # `eigh` would wake BLAS's threads
+    whitening = directions / np.sqrt(np.maximum(sizes, 1e-9))
+    lagged = whitening.T @ inner(x[:, 1:], x[:, :-1]) @ whitening
+    directions, correlations, _ = np.linalg.svd((lagged + lagged.T) / 2)
+    side = np.einsum("i,ik", whitening @ directions[:, 0], x) > 0
+    return -count / 2 * np.log1p(-(correlations[0] ** 2)), side
