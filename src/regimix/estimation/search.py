@@ -9,6 +9,7 @@ from ..arrays import Floats
 from ..constraints import Constraints
 from ..objective import Evaluation, Searchable
 from .em import Runs, climb, rivals_reach
+from .ends import Ends
 from .newton import Summit, maximise
 
 _ROUND = 16  # runs at a time: one for each lane
@@ -26,20 +27,22 @@ class Search:
     max_steps: int
     finish: Callable[..., Summit] = maximise
     best: Summit | None = None
-    _ends: list[tuple[float, Floats]] = field(default_factory=list)  # each run's merit and point
+    ends: Ends = field(default_factory=Ends)
     _polished: list[float] = field(default_factory=list)  # merits of the runs taken to the top
     _n_stuck: int = 0  # climbs that took many steps for nothing
-    _highest_collapse: float = -np.inf
 
     def explore(self, rng: np.random.Generator, most_failures: int) -> None:
         """Go on until several rounds in a row find nothing better; fewer if the answer is clear."""
         failures, for_size = 0, int(self.constraints.n_free**0.5 / 5)  # more states, more moves
         if self.best is None:
             starts = self.objective.starts(_ROUND, rng)
-            self._follow(self._scout(starts, rng) if for_size else self._climb(None, starts), rng)
+            runs, failures = (
+                self._scout(starts, rng) if for_size else (self._climb(None, starts), 0)
+            )
+            self._follow(runs, rng)
         while True:
             assert self.best is not None
-            fewest = for_size if np.count_nonzero(self._gaps() < 0.1) < 0.75 * _ROUND else 0
+            fewest = for_size if self.ends.n_agreeing < 0.75 * _ROUND else 0
             if failures >= max(min(self._patience(), most_failures), fewest):
                 return
             if failures % 2 == 0 or failures < fewest:
@@ -65,19 +68,10 @@ class Search:
             self.best = summit
         return summit
 
-    def rivals(self, margin: float, count: int) -> list[Floats]:
-        """Where runs ended on other hills, at most `margin` below the best."""
-        ends = sorted(self._ends, key=lambda end: -end[0])
-        distinct = ends[:1]
-        for merit, point in ends:
-            if ends[0][0] - margin < merit < distinct[-1][0] - _CLOSE / 2:
-                distinct.append((merit, point))
-        return [point for _, point in distinct[1 : 1 + count]]
-
     @property
     def met_tied_values(self) -> bool:
         assert self.best is not None
-        return self._highest_collapse > self.best.evaluation.loglik + _TIED_ROWS
+        return self.ends.highest_collapse > self.best.evaluation.loglik + _TIED_ROWS
 
     def _climb(self, incumbent: Floats | None, starts: Floats, n_steps: int = _EM_STEPS) -> Runs:
         """The incumbent runs first, to set the bar on EM's own scale."""
@@ -90,17 +84,20 @@ class Search:
         leader = runs.points[runs.regular_merit.argmax()]
         return self._climb(leader, self.objective.neighbours(leader, _ROUND - 1, rng), n_steps)
 
-    def _scout(self, starts: Floats, rng: np.random.Generator) -> Runs:
-        """Among many states, a run that is slow to arrive has often wasted one. Moving that state
-        is quicker than creeping to the top."""
+    def _scout(self, starts: Floats, rng: np.random.Generator) -> tuple[Runs, int]:
+        """Among many states, a run that is slow to arrive has often wasted one, and moving that
+        state is quicker than creeping to the top. Also counts a last, fruitless round of moves."""
         runs = self._climb(None, starts, _SCOUTING_STEPS)
         while not runs.cut_short.any():
             moved = self._around(runs, rng, _SCOUTING_STEPS)
-            if moved.regular_merit.max() <= runs.regular_merit.max() + _LEAP / 5:
-                return moved if moved.cut_short.any() else self._climb(None, runs.points)
-            self._record(runs)
+            lead = moved.regular_merit.max()
+            if lead <= runs.regular_merit.max() + _LEAP / 5:
+                if moved.cut_short.any():
+                    return moved, int(lead < moved.merit[0] + _CLOSE)
+                return self._climb(None, runs.points), 0
+            self.ends.record(runs)
             runs = moved
-        return runs
+        return runs, 0
 
     def _follow(self, climbed: Runs, rng: np.random.Generator | None) -> None:
         """Take a round's most promising runs to the top."""
@@ -108,21 +105,19 @@ class Search:
         standard = runs.merit[0] if before else np.sort(runs.regular_merit)[-2:][0]
         if before is not None:
             self._polished.append(standard)
-            # The runs that led to the incumbent may have stopped short of it, and are no rivals.
-            short = max((merit for merit, _ in self._ends), default=standard)
-            self._ends = [(max(m, standard) if m == short else m, x) for m, x in self._ends]
+            self.ends.lift(standard)
         while rng and (lead := runs.regular_merit.max()) > standard + _LEAP:
-            self._record(runs)
+            self.ends.record(runs)
             climbed = self._around(runs, rng)
             runs = climbed.conceded()
             standard = max(lead, runs.regular_merit[0])
         self._polish_leaders(runs, standard if before and before.stop == "maximum" else -np.inf)
         best = self.best or self.polish(runs.points[runs.merit.argmax()])
         if runs.cut_short.any() and not best.is_sharp:  # there was no cause for haste
-            self._record(Runs(*(part[~runs.cut_short] for part in runs)))
+            self.ends.record(runs, ~runs.cut_short)
             self.challenge(climbed.points[runs.cut_short][1 - _ROUND :])
         else:
-            self._record(runs)
+            self.ends.record(runs)
 
     def _polish_leaders(self, runs: Runs, bar: float) -> None:
         """Take up to three runs to the top, if they are new and end close to `bar` or above it."""
@@ -141,28 +136,17 @@ class Search:
 
     def _patience(self) -> int:
         """How many fruitless rounds to allow: most where few runs agree and others end close."""
-        gaps = self._gaps()
-        n_agreeing = np.count_nonzero(gaps < 0.1)
-        contested = ((gaps > 0.1) & (gaps < 10)).any()
+        n_ends, n_agreeing = len(self.ends), self.ends.n_agreeing
+        contested = self.ends.has_rival(10)
         if self.best is not None and self.best.is_sharp and not contested:
             all_used = self.best.evaluation.weight[~self.constraints.fixed].min(initial=1) > 0.5
-            unopposed = n_agreeing >= max(_ROUND / 2, 0.75 * len(gaps)) and not self._is_rivalled()
+            unopposed = n_agreeing >= max(_ROUND / 2, 0.75 * n_ends) and not self._is_rivalled()
             return 0 if all_used and (unopposed or n_agreeing >= _ROUND - 1) else 1
-        agreed = n_agreeing >= len(gaps) / 2
+        agreed = n_agreeing >= n_ends / 2
         return 20 if contested and not agreed and self._n_stuck < 3 else 3
 
     def _is_rivalled(self) -> bool:
-        return any(0.1 < gap < rivals_reach(self.objective) for gap in self._gaps().tolist())
-
-    def _gaps(self) -> Floats:
-        """How far each run has ended below the best."""
-        merits = np.array([merit for merit, _ in self._ends])
-        return merits.max(initial=-np.inf) - merits
-
-    def _record(self, runs: Runs) -> None:
-        regular = ~runs.collapsed & np.isfinite(runs.merit)
-        self._ends += zip(runs.merit[regular], runs.points[regular], strict=True)
-        self._highest_collapse = runs.merit[runs.collapsed].max(initial=self._highest_collapse)
+        return self.ends.has_rival(rivals_reach(self.objective))
 
     def _rank(self, summit: Summit, bonus: float = 0.0) -> tuple[bool, float]:
         """A point on the way to a collapse can be as high as it likes, so it ranks last."""

@@ -175,7 +175,7 @@ class Stages:
         """Points on other hills of a sample that may yet prove higher."""
         assert source.best is not None
         sample, top, luck = source.objective, source.best.evaluation, self.plan.luck
-        if not (ends := source.rivals(luck * sample.n_rows**0.5, _N_RIVALS)):
+        if not (ends := source.ends.rivals(luck * sample.n_rows**0.5, _N_RIVALS)):
             return np.empty(0)
         rivals = self._lifted(np.array(ends), sample)
         # On more rows a rival would rise about as far as the best did.

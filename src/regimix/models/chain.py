@@ -97,8 +97,8 @@ def irreducible_stationary(transitions: Floats) -> Floats:
 
     It never subtracts, so it stays accurate for a chain that hardly ever switches.
     """
+    r = transitions.shape[-1]
     laws = np.empty(transitions.shape[:-1], transitions.dtype)  # complex numbers too
-    r = laws.shape[-1]
     eliminate(transitions.copy().reshape(-1, r, r), laws.reshape(-1, r))
     return laws
 
