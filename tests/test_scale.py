@@ -5,6 +5,7 @@ import pickle
 import signal
 import tracemalloc
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -14,6 +15,9 @@ import zarr
 from conftest import start_cluster
 
 import regimix as rx
+from regimix.engines import Threads
+from regimix.models.likelihood import Likelihood
+from regimix.models.passes import Passes
 from regimix.stored import shares
 
 N = 60_000
@@ -25,7 +29,7 @@ PARTITIONS = {
     "one": (N,),
     "even": (N // 8,) * 8,
     "ragged": (1, 0, 511, 512, 20_001, 3, 4096, 4097, 30_778, 1),
-    "tiny": (500,) * 120,
+    "tiny": (1500,) * 40,
 }
 
 
@@ -247,3 +251,46 @@ def test_a_few_stored_rows_are_loaded():
     fit = rx.fit_hmm(da.from_array(y, 10), "poisson", 2)
     assert_same_fit(fit, rx.fit_hmm(y, "poisson", 2))
     assert fit.smooth().chunks == ((10,) * 10 + (7,), (2,))
+
+
+def test_a_short_stored_series_is_scored_a_model_at_a_time():
+    """Several models at once would each take the whole series in one lane."""
+    y, points = counts(TWO)[:30_000], np.tile(TWO.point, (2, 1))
+    series = TWO._read(da.from_array(y, 7000), {})
+    likelihood = Likelihood(TWO.layout, Passes(series, None, Threads(1)))
+    assert likelihood.scores(points)[0] == pytest.approx([TWO.loglik(y)] * 2, rel=1e-12)
+
+
+@pytest.mark.parametrize("source", ["dask", "npy"])
+def test_a_fit_finds_its_ids_and_times_in_stored_tables(source, tmp_path):
+    frame = pd.DataFrame({"count": counts(TWO), "id": ids(), "day": np.arange(N)})
+    np.save(path := tmp_path / "rows.npy", frame.to_records(index=False))
+    stored = rx.scan(path) if source == "npy" else dd.from_pandas(frame, 4)
+    roles = {"sequences": stored["id"], "time": stored["day"]}
+    fit = rx.fit_hmm(stored, {"count": "poisson"}, 2, **roles)
+    assert (fit.sequence_column, fit.time_column) == ("id", "day")
+    expected = fit.model.filter(frame, sequences=frame["id"])
+    np.testing.assert_allclose(np.asarray(fit.filter(stored)), expected, atol=1e-9)
+
+
+def test_partitions_that_each_count_from_zero_align_by_position():
+    y = pd.Series(counts())
+    parts = [y[first : first + 7000].reset_index(drop=True) for first in range(0, N, 7000)]
+    lazy = dd.from_map(pd.Series.copy, parts, meta=y[:0])  # as read_csv gives them
+    found = QUICK.loglik(lazy, sequences=pd.Series(ids()))
+    assert found == pytest.approx(QUICK.loglik(y, sequences=ids()), rel=1e-12)
+
+
+def test_rows_that_a_cluster_shuffles_are_loaded_through_it(cluster):
+    frame = pd.DataFrame({"count": counts()[:200], "day": np.arange(200)})
+    with dask.config.set({"dataframe.shuffle.method": "p2p", "scheduler": cluster}):
+        lazy = dd.from_pandas(frame[::-1], 2, sort=False).set_index("day", divisions=[0, 50, 199])
+        assert QUICK.loglik(lazy["count"]) == pytest.approx(QUICK.loglik(frame["count"]))
+
+
+def test_a_streamed_fit_is_tested_against_one_with_formulas(tmp_path):
+    y, x = counts()[:12_000], np.random.default_rng(3).normal(size=12_000)
+    np.save(path := tmp_path / "y.npy", y)
+    larger = rx.fit_hmm(y, "poisson", 1, data={"x": x}, formulas={"rate": "~ x"})
+    found, expected = (rx.likelihood_ratio(rx.fit_hmm(z, "poisson", 1), larger) for z in (path, y))
+    assert found.statistic == pytest.approx(expected.statistic, abs=1e-6)

@@ -10,7 +10,9 @@ from ..arrays import Floats
 from ..covariates import Coefficient
 from ..covariates.centring import Centring
 from ..covariates.syntax import INTERCEPT
+from ..data import Column
 from ..inference.chart import Chart
+from ..models.series import Series
 from .result import Fit
 
 
@@ -98,9 +100,7 @@ class ByTerms(Nesting):
 
     def require_same_data(self, null: Chart, full: Chart) -> None:
         smaller, larger = self.smaller, self.larger
-        ours, theirs = (
-            getattr(fit.data, "source", None) or fit.data.columns for fit in (smaller, larger)
-        )
+        ours, theirs = map(_columns, (smaller, larger))
         values = (
             (pd.Series(a.values, dtype=object), pd.Series(b.values, dtype=object))
             for a, b in zip(ours, theirs, strict=True)
@@ -174,6 +174,12 @@ def _added_terms(smaller: Fit, larger: Fit) -> list[str]:
 def _terms(fit: Fit) -> set[tuple[str, str]]:
     parameters = (p for p in fit.model.parameters() if p.kind != "initial")
     return {(p.kind, p.key[-1] if isinstance(p, Coefficient) else INTERCEPT) for p in parameters}
+
+
+def _columns(fit: Fit) -> list[Column]:
+    """A fit without formulas may have left its rows stored."""
+    data = fit.data
+    return data.in_memory("A test of terms").source if isinstance(data, Series) else data.columns
 
 
 def _grouping(fit: Fit) -> Any:

@@ -1,6 +1,7 @@
 """A series whose rows stay on disk or on a cluster, and are visited a share at a time."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -26,6 +27,8 @@ class Shifted:
     def __getitem__(self, key: Any) -> Array:
         rows = key[-1] if isinstance(key, tuple) else key
         if isinstance(rows, slice):
+            # The kernels do not check bounds, and a slice past the end would only come out short.
+            assert self.first <= rows.start <= rows.stop <= self.first + len(self.values)
             return self.values[rows.start - self.first : rows.stop - self.first]
         return self.values[rows - self.first]
 
@@ -44,6 +47,11 @@ class StoredSeries(Series):
 
     shares: Shares
     family: Family | None = None  # that encodes it
+    timed_by: Hashable | None = None  # the times are not kept, but later data is read by their name
+
+    @property
+    def time_column(self) -> Hashable | None:
+        return self.timed_by
 
     def encoded(self, family: Family) -> "StoredSeries":
         source = family.pick(self.source)

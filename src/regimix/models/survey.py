@@ -28,6 +28,7 @@ class _Seen(NamedTuple):
     starts: Integers  # of the sequences that begin in the share, or at the row after it
     ids: pd.Index | None
     step: Any
+    time_column: Hashable | None
 
 
 def survey(shares: Shares, step: Any, is_label: Callable[[Hashable], bool]) -> StoredSeries:
@@ -43,7 +44,8 @@ def survey(shares: Shares, step: Any, is_label: Callable[[Hashable], bool]) -> S
     bounds = np.concatenate([*(one.starts for one in seen), shares.edges[-1:]])
     source = [_joined(parts) for parts in zip(*(one.digest for one in seen), strict=True)]
     timeline = Timeline(bounds, step=next(iter(steps.values()), None))
-    return StoredSeries([], timeline, np.zeros(len(bounds) - 1, bool), source, ids, shares=shares)
+    resumed, timed_by = np.zeros(len(bounds) - 1, bool), seen[0].time_column
+    return StoredSeries([], timeline, resumed, source, ids, shares=shares, timed_by=timed_by)
 
 
 def digest(columns: list[Column], stride: int, is_label: Callable[[Hashable], bool]) -> Integers:
@@ -89,7 +91,7 @@ def _look(edges: Integers, step: Any, is_label: Callable[[Hashable], bool], shar
         for column in share.columns
     ]
     ids = None if series.ids is None else series.ids[new]
-    return _Seen(columns, starts[new] + share.first, ids, series.timeline.step)
+    return _Seen(columns, starts[new] + share.first, ids, series.timeline.step, series.time_column)
 
 
 def _of(size: Array, rows: Integers) -> Any:

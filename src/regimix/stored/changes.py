@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+_LET_FINISH = "Let whatever writes it finish, or work on a copy, and open it again."
+
 
 class File(NamedTuple):
     """A file as it was when we opened it. Workers on other machines see the same three."""
@@ -41,23 +43,20 @@ class File(NamedTuple):
 class Checksums:
     """For a source that has no one file to watch: the same rows must come out the same."""
 
-    def __init__(self, title: str) -> None:
-        self._title = title
+    def __init__(self, title: str, remedy: str = _LET_FINISH) -> None:
+        self._title, self._remedy = title, remedy
         self._seen: dict[Hashable, list[int]] = {}
 
     def checked(self, piece: Any, rows: slice, key: Any) -> Any:
         is_frame = isinstance(piece, pd.DataFrame)
         sums = [_checksum(c) for _, c in piece.items()] if is_frame else [_checksum(piece)]
         if self._seen.setdefault((rows.start, rows.stop, repr(key)), sums) != sums:
-            raise changed(self._title)
+            raise changed(self._title, self._remedy)
         return piece
 
 
-def changed(title: str) -> ValueError:
-    return ValueError(
-        f"{title} changed while it was in use. Let whatever writes it finish, or work on a copy, "
-        "and open it again."
-    )
+def changed(title: str, remedy: str = _LET_FINISH) -> ValueError:
+    return ValueError(f"{title} changed while it was in use. {remedy}")
 
 
 @contextmanager

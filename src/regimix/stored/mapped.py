@@ -48,7 +48,7 @@ class ArrayFile(Table):
 
     def __init__(self, view: Array, file: File) -> None:
         title = str(file.path)
-        super().__init__(title, [0, *view.shape[:1]], _columns(title, view), None)
+        super().__init__(title, [0, *view.shape[:1]], *array_columns(title, view.shape, view.dtype))
         self.paths, self._layout = [file.path], _layout(view, file)
         self.is_mapped = view.dtype.isnative
 
@@ -65,7 +65,7 @@ class Map(Table):
     def __init__(self, view: Array) -> None:
         path = whole_map(view).filename
         title = str(path or "The memory map")
-        super().__init__(title, [0, *view.shape[:1]], _columns(title, view), None)
+        super().__init__(title, [0, *view.shape[:1]], *array_columns(title, view.shape, view.dtype))
         self._map, self._view, self.is_mapped = view, _plain(view), view.dtype.isnative
         self._file = File.at(path) if path and (path := Path(path)).is_file() else None
         self.paths = [self._file.path] if self._file else []
@@ -127,10 +127,6 @@ def whole_map(view: Any) -> Any:
 def _plain(view: Array) -> Array:
     """The same memory, as an array that will not be taken for stored data again."""
     return np.lib.stride_tricks.as_strided(view)
-
-
-def _columns(title: str, view: Array) -> list[Any]:
-    return array_columns(title, view.shape, view.dtype)
 
 
 def _layout(view: Array, file: File) -> _Layout:

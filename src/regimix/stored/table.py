@@ -71,8 +71,8 @@ class Table(Stored):
         return partial(copy, self.read(rows))
 
 
-def array_columns(title: str, shape: Sequence[Any], dtype: Any) -> list[Hashable]:
-    """An array's fields, or else the numbers of its columns."""
+def array_columns(title: str, shape: Sequence[Any], dtype: Any) -> tuple[list[Hashable], Key]:
+    """An array's fields, or else the numbers of its columns. Then the key for all of them."""
     if len(shape) not in ((1,) if dtype.names else (1, 2)):
         raise ValueError(
             f"{title} has shape {tuple(shape)}. Store a series, or a table with a row for each "
@@ -80,7 +80,8 @@ def array_columns(title: str, shape: Sequence[Any], dtype: Any) -> list[Hashable
         )
     if any(dtype[name].shape or dtype[name].names for name in dtype.names or ()):
         raise ValueError(f"{title} has a field with several values. Store each as its own field.")
-    return list(dtype.names or range(shape[1] if len(shape) == 2 else 1))
+    names = list(dtype.names or range(shape[1] if len(shape) == 2 else 1))
+    return names, names if dtype.names else None
 
 
 def arranged(block: Any, key: Key) -> Any:

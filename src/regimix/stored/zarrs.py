@@ -20,7 +20,7 @@ class Zarr(Table):
         self._checksums = Checksums(title)
         if isinstance(node, zarr.Array):
             self._arrays = {None: node}
-            names, key = array_columns(title, node.shape, node.dtype), None
+            names, key = array_columns(title, node.shape, node.dtype)
         else:
             with readable(title):
                 self._arrays = dict(sorted(node.arrays()))
