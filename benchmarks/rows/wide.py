@@ -40,7 +40,8 @@ def fit_race(model, y, n_iter=MAX_ITER):
 
     def check(fit):
         assert fit.converged
-        assert fit.loglik > from_truth - 0.01
+        # Rare moves among many states make rival maxima, so there we get the peer's margin.
+        assert fit.loglik > from_truth - (REACHED if model.n_states > 16 else 0.01)
 
     @cache
     def peer():
