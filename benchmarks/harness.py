@@ -83,10 +83,12 @@ def script(code, *arguments):
 
 
 def run(race):
-    """Our seconds, each peer's, and our peak bytes."""
-    result = race.ours()  # this also compiles
-    if race.check:
-        race.check(result)
+    """Our seconds, each peer's, our peak bytes, and what the check found wrong."""
+    result, fault = race.ours(), None  # this also compiles
+    try:
+        race.check and race.check(result)
+    except AssertionError as error:
+        fault = " ".join(str(error).split())[:60]
     del result
     calls = {None: race.ours, **race.peers}
     times = {name: [] for name in calls}
@@ -95,7 +97,7 @@ def run(race):
             times[name].append(_seconds(calls[name]))
     # A peer's first run may have loaded or compiled something, so it counts only if it is alone.
     medians = {name: float(np.median(each[1:] or each)) for name, each in times.items()}
-    return medians.pop(None), medians, _peak(race.ours)
+    return medians.pop(None), medians, _peak(race.ours), fault
 
 
 def _seconds(call):

@@ -25,7 +25,7 @@ def line(row, seed):
     """A row's cells, and whether it reached its bar."""
     rng = np.random.default_rng([seed, zlib.crc32(row.name.encode())])
     with tempfile.TemporaryDirectory() as folder:
-        ours, peers, peak = harness.run(row.make(rng, Path(folder)))
+        ours, peers, peak, fault = harness.run(row.make(rng, Path(folder)))
     cells, reached = ["none", "", ""], True
     if peers:
         fastest = min(peers, key=peers.get)
@@ -34,7 +34,8 @@ def line(row, seed):
         shown = f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.1f}×"
         cells = [fastest, duration(peers[fastest]), shown if reached else f"**{shown}**"]
     memory = f"{peak / 1e6:,.0f} MB" if peak >= 1e7 else f"{peak / 1e6:.1f} MB"
-    return [row.name, duration(ours), *cells, memory], reached
+    name = row.name if fault is None else f"{row.name} (**check failed** {fault})"
+    return [name, duration(ours), *cells, memory], reached and fault is None
 
 
 def main():
@@ -57,7 +58,9 @@ def main():
             cells, reached = line(row, options.seed)
             print(f"| {' | '.join(cells)} |", flush=True)
             missed += [row] * (not reached)
-    print(f"\nWith seed {options.seed}, {len(missed)} of {len(rows)} rows are below their bar.")
+    print(
+        f"\nWith seed {options.seed}, {len(missed)} of {len(rows)} rows are below their bar or failed."
+    )
 
 
 if __name__ == "__main__":

@@ -40,8 +40,7 @@ def fit_race(model, y, n_iter=MAX_ITER):
 
     def check(fit):
         assert fit.converged
-        # Rare moves among many states make rival maxima, so there we get the peer's margin.
-        assert fit.loglik > from_truth - (REACHED if model.n_states > 16 else 0.01)
+        assert fit.loglik > from_truth - 0.01, f"{from_truth - fit.loglik:.2f} below the best known"
 
     @cache
     def peer():
