@@ -9,7 +9,7 @@ demo: $(VENV)/.has-core
 	$(BIN)/regimix hmm src/regimix/datasets/earthquakes.csv --column count --family poisson --states 2
 
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

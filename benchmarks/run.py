@@ -58,9 +58,7 @@ def main():
             cells, reached = line(row, options.seed)
             print(f"| {' | '.join(cells)} |", flush=True)
             missed += [row] * (not reached)
-    print(
-        f"\nWith seed {options.seed}, {len(missed)} of {len(rows)} rows are below their bar or failed."
-    )
+    print(f"\nWith seed {options.seed}, {len(missed)} of {len(rows)} rows miss a bar or a check.")
 
 
 if __name__ == "__main__":
