@@ -10,6 +10,7 @@ from ..arrays import Flags, Floats
 from ..constraints import Constraints
 from ..objective import Objective, Searchable
 
+NEAR = 100.0  # in log-likelihood: where another hill is this nearly as high, there may be more
 _SETTLED = 0.003  # a run that gains less in a step has arrived
 _ARRIVING = 0.1  # and with less than this it has nearly arrived
 _JOINING = 1.0  # a run this close below a top that others have reached is taken to join them
@@ -90,14 +91,9 @@ def climb(
             for run in moved:
                 run.running = run.is_hopeful(leader, settled)
             _join(runs, settled)
-            is_cut = hasty and _has_favourite(runs, rivals_reach(objective))
+            is_cut = hasty and _has_favourite(runs)
     each = ((run.point, run.merit, run.collapsed, run.running and is_cut) for run in runs)
     return Runs(*map(np.array, zip(*each, strict=True)))
-
-
-def rivals_reach(objective: Objective) -> float:
-    """Where another hill lies less far below the best, there may be more, and higher ones."""
-    return 1.5 * math.sqrt(objective.n_rows)
 
 
 def admissible(objective: Objective, constraints: Constraints, points: Floats) -> Flags:
@@ -146,12 +142,12 @@ def _join(runs: list[_Run], settled: float) -> None:
                 run.point, run.merit, run.running = best.point, best.merit, False
 
 
-def _has_favourite(runs: list[_Run], reach: float) -> bool:
+def _has_favourite(runs: list[_Run]) -> bool:
     """Whether the best run has nearly arrived, with no rival in sight. Half of the runs must be
     close behind it, or three if others have ended far below."""
     best = max(runs, key=lambda run: run.merit)
     others = [run for run in runs if run.merit <= best.merit - _JOINING]
-    rivalled = any(run.gain < best.merit - run.merit < reach for run in others)
+    rivalled = any(run.gain < best.merit - run.merit < NEAR for run in others)
     if best.collapsed or best.gain > _ARRIVING or rivalled:
         return False
     return len(runs) - len(others) >= (8 if all(run.running for run in others) else 3)

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..constraints import Constraints
 from ..objective import Evaluation, Searchable
-from .em import Runs, climb, rivals_reach
+from .em import NEAR, Runs, climb
 from .ends import Ends
 from .newton import Summit, maximise
 
@@ -76,7 +76,7 @@ class Search:
     def _climb(self, incumbent: Floats | None, starts: Floats, n_steps: int = _EM_STEPS) -> Runs:
         """The incumbent runs first, to set the bar on EM's own scale."""
         starts = starts if incumbent is None else np.vstack([incumbent, starts])
-        hasty = (not self.best or self.best.is_sharp) and not self._is_rivalled()
+        hasty = (not self.best or self.best.is_sharp) and not self.ends.has_rival(NEAR)
         n_steps = min(n_steps, self.max_steps)
         return climb(self.objective, self.constraints, starts, n_steps, hasty=hasty)
 
@@ -140,13 +140,12 @@ class Search:
         contested = self.ends.has_rival(10)
         if self.best is not None and self.best.is_sharp and not contested:
             all_used = self.best.evaluation.weight[~self.constraints.fixed].min(initial=1) > 0.5
-            unopposed = n_agreeing >= max(_ROUND / 2, 0.75 * n_ends) and not self._is_rivalled()
+            unopposed = n_agreeing >= max(_ROUND / 2, 0.75 * n_ends) and not self.ends.has_rival(
+                NEAR
+            )
             return 0 if all_used and (unopposed or n_agreeing >= _ROUND - 1) else 1
         agreed = n_agreeing >= n_ends / 2
         return 20 if contested and not agreed and self._n_stuck < 3 else 3
-
-    def _is_rivalled(self) -> bool:
-        return self.ends.has_rival(rivals_reach(self.objective))
 
     def _rank(self, summit: Summit, bonus: float = 0.0) -> tuple[bool, float]:
         """A point on the way to a collapse can be as high as it likes, so it ranks last."""
