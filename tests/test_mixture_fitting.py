@@ -69,6 +69,16 @@ def test_flexmix(name):
 
 
 @needs_fields
+@pytest.mark.parametrize("seed", range(5))
+def test_a_top_that_most_runs_reach_is_still_challenged(seed):
+    """The quick runs give one subject a class, and only the slow ones find a better use for it."""
+    y, groups, record, _ = flexmix("epil")
+    copies = np.concatenate([groups + 1000 * copy for copy in range(4)])
+    fit = rx.fit_mixture(np.concatenate([y] * 4), "poisson", 3, groups=copies, seed=seed)
+    assert fit.loglik > 4 * record["loglik"] - 1e-4
+
+
+@needs_fields
 def test_the_sandwich_agrees_with_a_bootstrap_of_real_fields():
     y, groups, record, model = flexmix("maipo2")
     se = rx.fit_mixture(y, groups=groups, start=model).se.filter(like="mean")

@@ -140,10 +140,7 @@ class Search:
         contested = self.ends.has_rival(10)
         if self.best is not None and self.best.is_sharp and not contested:
             all_used = self.best.evaluation.weight[~self.constraints.fixed].min(initial=1) > 0.5
-            unopposed = n_agreeing >= max(_ROUND / 2, 0.75 * n_ends) and not self.ends.has_rival(
-                NEAR
-            )
-            return 0 if all_used and (unopposed or n_agreeing >= _ROUND - 1) else 1
+            return 0 if all_used and n_agreeing >= _ROUND - 1 else 1
         agreed = n_agreeing >= n_ends / 2
         return 20 if contested and not agreed and self._n_stuck < 3 else 3
 
