@@ -8,6 +8,7 @@ from ..arrays import Flags, Floats
 from ..matrices import Cholesky
 
 FLAT = 2e-5  # a smaller curvature cannot be told from 0
+_LEAST_SIZE = 1e-8  # scaling a direction with less information up to 1 would magnify its rounding
 _DAMPING = 0.0, 0.003, 0.02, 0.1, 0.5, 3.0  # shares of the complete information to add, in turn
 
 
@@ -35,7 +36,7 @@ class Principal:
     def __init__(self, complete: Floats, observed: Floats) -> None:
         scale = np.sqrt(abs(complete.diagonal())) + 1e-150
         sizes, directions = np.linalg.eigh(complete / scale / scale[:, None])
-        whitening = directions / np.sqrt(np.maximum(abs(sizes), 1e-15)) / scale[:, None]
+        whitening = directions / np.sqrt(np.maximum(abs(sizes), _LEAST_SIZE)) / scale[:, None]
         self.curvature, rotation = np.linalg.eigh(whitening.T @ observed @ whitening)
         self.sharpness = float(self.curvature.min(initial=1.0))
         self._axes = whitening @ rotation
