@@ -18,7 +18,7 @@ import regimix as rx
 from regimix.engines import Threads
 from regimix.models.likelihood import Likelihood
 from regimix.models.passes import Passes
-from regimix.stored import shares
+from regimix.stored import as_stored, shares
 
 N = 60_000
 QUICK = rx.HMM(rx.Poisson([1, 4, 9]), [[0.9, 0.07, 0.03], [0.1, 0.8, 0.1], [0.05, 0.15, 0.8]])
@@ -92,7 +92,7 @@ def test_workers_give_the_local_states(cluster, model):
     y = counts(model, gaps=True)
     lazy = da.from_array(y, (PARTITIONS["ragged"],))
     assert_same_states(model, lazy, y, da.from_array(ids(), 7500), ids())
-    assert model.decode(even := lazy.rechunk(7000)).chunks == even.chunks
+    assert model.decode(lazy).chunks == lazy.chunks  # so that it can join a frame as a column
 
 
 @pytest.mark.parametrize(
@@ -273,12 +273,25 @@ def test_a_fit_finds_its_ids_and_times_in_stored_tables(source, tmp_path):
     np.testing.assert_allclose(np.asarray(fit.filter(stored)), expected, atol=1e-9)
 
 
-def test_partitions_that_each_count_from_zero_align_by_position():
-    y = pd.Series(counts())
-    parts = [y[first : first + 7000].reset_index(drop=True) for first in range(0, N, 7000)]
-    lazy = dd.from_map(pd.Series.copy, parts, meta=y[:0])  # as read_csv gives them
-    found = QUICK.loglik(lazy, sequences=pd.Series(ids()))
-    assert found == pytest.approx(QUICK.loglik(y, sequences=ids()), rel=1e-12)
+@pytest.mark.parametrize("names", [[400.5, 401.5], ["x", "x"]], ids=["numbers", "repeated"])
+def test_a_dask_frame_may_have_any_column_names(names):
+    frame = pd.DataFrame(np.arange(20.0).reshape(10, 2))
+    table = as_stored(dd.from_pandas(frame, 2).rename(columns=dict(enumerate(names))))
+    table = table if names[0] == names[1] else table[names]
+    pd.testing.assert_frame_equal(table.read(slice(None)), frame.set_axis(names, axis=1))
+
+
+@pytest.mark.parametrize("persisted", [False, True])  # which merges a column's partitions
+def test_partitions_that_each_count_from_zero_align_by_position(tmp_path, persisted):
+    frame = pd.DataFrame({"count": counts(), "id": ids(), "a": 0, "b": 0})
+    frame.to_parquet(tmp_path / "rows.parquet", row_group_size=7000)
+    lazy = dd.read_parquet(tmp_path / "rows.parquet", split_row_groups=True)
+    y = lazy["count"].persist() if persisted else lazy["count"]
+    expected = QUICK.decode(frame["count"], sequences=frame["id"])
+    for own in (frame["id"], lazy["id"]):
+        states = QUICK.decode(y, sequences=own)
+        found = states if persisted else lazy.assign(state=states)["state"]
+        np.testing.assert_array_equal(found.compute(), expected)
 
 
 def test_rows_that_a_cluster_shuffles_are_loaded_through_it(cluster):

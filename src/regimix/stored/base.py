@@ -23,7 +23,7 @@ class Stored(ABC):
     width: int  # the number of columns
     is_mapped = False  # whether reading all the rows takes no memory
     paths: Sequence[Path] = ()  # the files or folders that it is read from, where known
-    is_dask = False
+    partitions: tuple[int, ...] = ()  # a Dask collection's lengths, with any empty ones
 
     def __len__(self) -> int:
         return int(self.edges[-1])

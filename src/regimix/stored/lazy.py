@@ -22,8 +22,6 @@ _REMEDY = "If it is random or shuffled, or its files change, call its .persist()
 
 
 class Lazy(Table):
-    is_dask = True
-
     def __init__(self, data: Any) -> None:
         if is_array := isinstance(data, Array):
             if data.ndim == 2 and isnan(data.shape[1]):
@@ -33,7 +31,8 @@ class Lazy(Table):
         else:
             names = list(data.columns) if data.ndim == 2 else [data.name]
             key = names if data.ndim == 2 else None
-        parts = list(np.ravel(data.to_delayed())) if is_array else data.to_delayed()
+        with dask.config.set({"optimization.tune.active": False}):  # it would merge partitions
+            parts = list(np.ravel(data.to_delayed())) if is_array else data.to_delayed()
         held = sys.modules["distributed"].futures_of(data) if "distributed" in sys.modules else []
         # Dask would go through the whole graph for each part, in quadratic time.
         self._graph = dict(parts[0].dask) | {future.key: future for future in held}
@@ -43,6 +42,7 @@ class Lazy(Table):
         keys = [part.key for part in parts]
         known = is_array and not isnan(data.shape[0])
         sizes = data.chunks[0] if known else self._lengths(keys)
+        self.partitions = tuple(sizes)
         self._keys = [key for key, size in zip(keys, sizes, strict=True) if size]
         super().__init__(_TITLE, np.cumsum([0, *sizes]), names, key)
 
@@ -82,14 +82,13 @@ def _cut(n_rows: int, rows: slice, key: Key, part: Any) -> Any:
     part = part.to_series() if isinstance(part, pd.Index) else part
     if not isinstance(part, pd.Series | pd.DataFrame):
         return arranged(part[rows], key)
-    return part.iloc[rows] if key is None or part.ndim == 1 else part.iloc[rows][key]
+    return part.iloc[rows] if part.ndim == 1 or key in (None, [*part]) else part.iloc[rows][key]
 
 
 def _joined(cuts: list[Any]) -> Any:
     if len(cuts) == 1:
         return cuts[0]
     if isinstance(cuts[0], pd.Series | pd.DataFrame):
-        # A reader numbers each partition's rows from 0, which says nothing of them.
-        return pd.concat(cuts, ignore_index=all(isinstance(x.index, pd.RangeIndex) for x in cuts))
+        return pd.concat(cuts)
     join = np.ma.concatenate if any(map(np.ma.isMaskedArray, cuts)) else np.concatenate
     return join(cuts)

@@ -39,7 +39,7 @@ class Share:
         """Rows that have no index of their own are labelled by their place among all."""
         part = self.parts.get(name)
         rows = part() if isinstance(part, partial) else part
-        if isinstance(rows, pd.Series | pd.DataFrame) and isinstance(rows.index, pd.RangeIndex):
+        if isinstance(rows, pd.Series | pd.DataFrame) and _only_counts(rows.index):
             return rows.set_axis(pd.RangeIndex(self.first, self.first + len(rows)))
         return rows
 
@@ -78,8 +78,7 @@ class Shares:
     @property
     def origin(self) -> Origin:
         y, stored = self.given["y"], [x for x in self.given.values() if isinstance(x, Stored)]
-        partitions = np.diff(y.edges).tolist() if y.is_dask else []
-        return Origin([path for source in stored for path in source.paths], tuple(partitions))
+        return Origin([path for source in stored for path in source.paths], y.partitions)
 
     @property
     def n_cells(self) -> int:
@@ -193,6 +192,16 @@ def _rows(value: Any, span: slice) -> Any:
     if isinstance(value, Stored):
         return partial(value.read, span)
     return value if _is_single(value) else getattr(value, "iloc", value)[span]
+
+
+def _only_counts(index: pd.Index) -> bool:
+    """Whether it just numbers the rows, as a reader does from 0 in each partition."""
+    if isinstance(index, pd.RangeIndex):
+        return index.step == 1
+    if index.name is not None or index.dtype != np.int64:
+        return False
+    labels = index.to_numpy()
+    return bool(((np.diff(labels) == 1) | (labels[1:] == 0)).all())
 
 
 def _is_single(value: Any) -> bool:

@@ -27,12 +27,13 @@ class Table(Stored):
     def __getitem__(self, key: Key) -> Self:
         chosen = key if isinstance(key, list) else [key]
         for name in chosen or [""]:
-            if not isinstance(name, str | int | np.integer):
+            is_known = isinstance(name, Hashable) and name in self.names
+            if not (is_known or isinstance(name, str | int | np.integer)):
                 raise ValueError(
                     'Stored data selects columns only, as in table["a"] or table[["a", "b"]]. '
                     "To read some rows into memory, call table.read(slice(0, 1000))."
                 )
-            if name not in self.names:
+            if not is_known:
                 advice = suggestion(name, self.names)
                 raise ValueError(f'{self.title} has no column "{name}". {advice}')
             if chosen.count(name) > 1:
