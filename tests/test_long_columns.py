@@ -58,3 +58,14 @@ def test_log_factorials_are_exact_to_rounding():
     terms = rx.Poisson([1]).data_terms([y])
     assert_allclose(terms, stats.poisson.logpmf(y, 1) + 1, rtol=1e-14, atol=1e-14)
     assert terms[0] == 0
+
+
+@pytest.mark.parametrize("options", [{"block": 20}, {"block": "auto"}, {"cov_type": "expected"}])
+def test_other_errors_from_derived_columns(options, monkeypatch):
+    model = rx.HMM(rx.LogNormal([0, 3], [1, 0.5]), [[0.9, 0.1], [0.2, 0.8]])
+    y, _ = model.simulate(3000, seed=0)
+    kept = rx.fit_hmm(y, "lognormal", 2, **options)
+    monkeypatch.setattr(derived, "MOST_KEPT", 10)
+    fit = rx.fit_hmm(y, "lognormal", 2, **options)
+    assert fit.cov_type == kept.cov_type
+    np.testing.assert_allclose(fit.se, kept.se, rtol=1e-6)

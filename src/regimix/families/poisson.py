@@ -82,10 +82,10 @@ class _Distribution:
         return np.where(y == count, np.exp(logs), 0 * count)
 
     def cdf(self, y: Floats) -> Floats:
-        return special().pdtr(np.maximum(y, 0), self.mean) * (y >= 0)
+        return np.select([y < 0, y >= 0], [0.0, special().pdtr(abs(y), self.mean)], np.nan)
 
     def sf(self, y: Floats) -> Floats:
-        return np.where(y < 0, 1.0, special().pdtrc(np.maximum(y, 0), self.mean))
+        return np.select([y < 0, y >= 0], [1.0, special().pdtrc(abs(y), self.mean)], np.nan)
 
     def ppf(self, p: Floats) -> Floats:
         y = np.ceil(special().pdtrik(p, self.mean))

@@ -13,6 +13,7 @@ from ..matrices import dense
 from . import points, regeneration
 from .likelihood import Likelihood
 from .points import Layout
+from .series import count_observed
 
 _FEW_BLOCKS = 10  # in shorter sequences, the blocks' ends and neighbours differ too much
 
@@ -60,7 +61,7 @@ def obstacle(likelihood: Likelihood, point: Floats, block: int) -> str | None:
         return "single rows show no moves"
     if series.covariates is not None:
         return "the rows differ in their covariates"
-    if any(column.dtype.kind == "f" and np.isnan(column.min()) for column in shown):
+    if any(count_observed([column]) < len(column) for column in shown):
         return "the data has gaps"
     if any(np.ptp(sizes) for sizes in series.source[0].sizes.values()):
         return "the rows differ in their trials or exposure"
