@@ -31,7 +31,7 @@ def line(row, seed):
         fastest = min(peers, key=peers.get)
         ratio = peers[fastest] / ours
         reached = ratio >= row.bar
-        shown = f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.1f}×"
+        shown = f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:#.2g}×"
         cells = [fastest, duration(peers[fastest]), shown if reached else f"**{shown}**"]
     memory = f"{peak / 1e6:,.0f} MB" if peak >= 1e7 else f"{peak / 1e6:.1f} MB"
     name = row.name if fault is None else f"{row.name} (**check failed** {fault})"
@@ -47,9 +47,10 @@ def main():
     )
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    for section in options.sections or SECTIONS:
+    for section in (sections := options.sections or SECTIONS):
         import_module(f"rows.{section}")
-    rows = [row for row in harness.ROWS if re.search(options.only, row.name)]
+    rows = [row for name in sections for row in harness.ROWS if row.section == name]
+    rows = [row for row in rows if re.search(options.only, row.name)]
     missed = []
     for section, own in groupby(rows, lambda row: row.section):
         print(f"\n### {import_module(f'rows.{section}').__doc__.splitlines()[0].rstrip('.')}\n")
