@@ -1,4 +1,13 @@
+import sys
+
 import pytest
+
+
+@pytest.fixture(autouse=True)
+def no_figure_is_left_open():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 def start_cluster():
