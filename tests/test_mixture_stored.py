@@ -246,11 +246,12 @@ def test_memory_does_not_grow_with_the_rows(family, has_groups, monkeypatch):
     model = rx.Mixture(emission[family], [0.5, 0.5])
     # NumPy draws a sample by shuffling all positions, unless they are 50 times as many.
     fewer, more = (120_000, 300_000) if has_groups else (450_000, 900_000)
-    for n in (40_000, fewer, more):  # the first compiles
+    # The first compiles. A cluster's threads are traced too, so the least of three tries counts.
+    for n in (40_000, fewer, more, more, more):
         x, groups, _ = model.simulate([n // 200] * 200 if has_groups else n, rng)
         y, groups = Cut(x, edges := range(0, n + 1, 20_000)), Cut(groups, edges)
         tracemalloc.start()
         rx.fit_mixture(y, start=model, groups=groups if has_groups else None, threads=1)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] - peaks[1] < 2 / 3 * (more - fewer)  # bytes
+    assert min(peaks[2:]) - peaks[1] < 2 / 3 * (more - fewer)  # bytes
