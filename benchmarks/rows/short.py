@@ -95,7 +95,4 @@ def other_errors(rng, folder, **options):
 
 def climb(model, y):
     """hmmlearn, from a model."""
-    peer = peers.hmmlearn_start("normal", model.n_states, 0, n_iter=100, init_params="")
-    peer.startprob_, peer.transmat_ = model.initial.copy(), model.transition.copy()
-    peer.means_, peer.covars_ = model.emission.mean[:, None], model.emission.sd[:, None] ** 2
-    return peer.fit(y[:, None])
+    return peers.hmmlearn_at(model, n_iter=100).fit(y[:, None])

@@ -5,13 +5,14 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial, reduce
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, Integers
 from ..engines import Threads
 from ..kernels.lanes import Space
+from ..kernels.vector_math import LANES
 from ..stored import Shares
 from . import seams
 from .blocks import WIDTHS, Chunk, Cut
@@ -45,6 +46,7 @@ class Passes:
     block: int | None
     engine: Threads
     reuse: bool = False
+    most_models: ClassVar[int] = LANES  # in a batch
     _widths: list[int] = field(default_factory=lambda: [*WIDTHS])  # one that failed is dropped
     _cuts: dict[int, Cut] = field(default_factory=dict)
     _chunks: dict[Cut, list[Chunk]] = field(default_factory=dict)

@@ -130,7 +130,7 @@ class SeriesLikelihood(Searchable):
         batch_of: Callable[[Floats], Batch] | None = None,
     ) -> list[Floats]:
         """For any number of points: the arrays that `finish` gives for a batch, over all chunks."""
-        parts = []
+        parts, at_once = [], min(at_once, passes.most_models)
         for first in range(0, len(points), at_once):
             group = points[first : first + at_once]
             size = 1 << (len(group) - 1).bit_length()

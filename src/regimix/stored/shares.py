@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array, Integers
-from ..data import SIZES, Column, as_columns, per_row
+from ..data import SIZES, Column, as_columns
 from ..engines import Cluster, Threads
 from ..engines.cluster import opened
 from .base import Origin, Stored
@@ -29,11 +29,6 @@ class Share:
     @cached_property
     def columns(self) -> list[Column]:
         return as_columns(self.part("y"), *map(self.part, SIZES), first=self.first)
-
-    @cached_property
-    def per_row(self) -> dict[str, Column]:
-        names = self.parts.keys() - {"y", *SIZES}
-        return {name: per_row(self.part(name), name, self.columns[0]) for name in names}
 
     def part(self, name: str) -> Any:
         """Rows that have no index of their own are labelled by their place among all."""
@@ -79,6 +74,11 @@ class Shares:
     def origin(self) -> Origin:
         y, stored = self.given["y"], [x for x in self.given.values() if isinstance(x, Stored)]
         return Origin([path for source in stored for path in source.paths], y.partitions)
+
+    @property
+    def single_sizes(self) -> dict[str, Any]:
+        """The trials or exposure, if one number was given for all rows."""
+        return {name: self.given[name] for name in SIZES if _is_single(self.given.get(name))}
 
     @property
     def n_cells(self) -> int:

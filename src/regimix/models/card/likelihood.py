@@ -1,6 +1,5 @@
 """The likelihood that a fit climbs, with its passes over all rows on the card."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,13 +10,9 @@ from ...objective import FINE, Evaluation
 from ...parameters import bounds_of
 from ..differences import missing_information
 from ..likelihood import Likelihood
-from ..passes import Passes
-from ..sweep import Batch, Sweep
 from .passes import CardPasses, require_portable
 
-FEW_ROWS = (
-    1 << 18
-)  # a shorter series is searched whole, by thousands of passes too small for a card
+FEW_ROWS = 1 << 18  # a shorter series is searched whole, by many passes too small for a card
 _UNSEEN = 1e-6  # with less weight, a parameter's standard error is no measure of a small step
 
 
@@ -44,17 +39,6 @@ class CardLikelihood(Likelihood):
 
     def sample(self, *arguments: Any, **options: Any) -> Any:
         return self.on_cpu.sample(*arguments, **options)
-
-    def _sums(
-        self,
-        passes: Passes,
-        at_once: int,
-        points: Floats,
-        finish: Callable[[Sweep], Sequence[Floats]],
-        batch_of: Callable[[Floats], Batch] | None = None,
-    ) -> list[Floats]:
-        """One model fills the card, so several take turns."""
-        return super()._sums(passes, 1, points, finish, batch_of)
 
     def _missing(self, here: Evaluation) -> Floats:
         """By differences of the score, since Louis' kernel does not run a block to a thread.

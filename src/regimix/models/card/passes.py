@@ -26,6 +26,7 @@ class CardPasses(Passes):
     """For one model at a time. `finish` gets NumPy arrays, unless it is known to take `resident`
     ones and so spares the transfer."""
 
+    most_models = 1  # one fills the card, so several take turns
     resident: bool = False
     _trusted: bool = False
 

@@ -50,9 +50,7 @@ class StoredData(Grouped):
 
     @property
     def single_sizes(self) -> dict[str, Any]:
-        """The trials or exposure, if one number was given for all rows."""
-        given = ((name, self.source.given.get(name)) for name in SIZES)
-        return {name: x for name, x in given if np.isscalar(x) or getattr(x, "shape", None) == ()}
+        return self.source.single_sizes
 
     @cached_property
     def preview(self) -> list[Column]:
